@@ -1,0 +1,216 @@
+//! Calling scripts, and reading and writing their globals.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+
+use crate::bind::{Arguments, FromScript, IntoScript};
+use crate::objects::ShapeId;
+use crate::syntax::{Symbol, Type};
+use crate::value::{Handle, Heap, Result, Value, can_convert, fail, mismatch};
+use crate::vm::{Callable, Vm};
+
+/// A global function, looked up and checked once. It follows redefinition.
+pub struct Function<A, R>(Target, PhantomData<fn(A) -> R>);
+
+/// A method's name, for calling it on any object that has it. It follows redefinition.
+pub struct Method<A, R>(Target, PhantomData<fn(A) -> R>);
+
+/// A name, and what it last found.
+pub(super) struct Target {
+    name: Symbol,
+    /// Tells its VM from any other.
+    heap: Heap,
+    found: RefCell<Option<(u64, ShapeId, Callable)>>,
+}
+
+impl Target {
+    pub fn new(vm: &mut Vm, name: &str) -> Result<Target> {
+        Ok(Target {
+            name: vm.intern_charged(name)?,
+            heap: vm.heap.clone(),
+            found: RefCell::default(),
+        })
+    }
+
+    /// The global function if `receiver` is `None`, and otherwise that object's method.
+    #[inline]
+    pub fn callee(&self, vm: &mut Vm, receiver: Option<Handle>) -> Result<Callable> {
+        if self.heap.id() != vm.heap.id() {
+            fail!("this function was looked up in another VM");
+        }
+        let shape = receiver
+            .map_or(Ok(ShapeId::DEAD), |object| vm.store.find(object).map(|it| it.shape))?;
+        match &*self.found.borrow() {
+            Some((epoch, known, callee)) if (*epoch, *known) == (vm.methods.epoch, shape) => {
+                return Ok(callee.clone());
+            }
+            _ => {}
+        }
+        let callee = vm.callee_of(self.name, receiver.unwrap_or_default())?;
+        self.found.replace(Some((vm.methods.epoch, shape, callee.clone())));
+        Ok(callee)
+    }
+
+    #[inline]
+    pub fn call(
+        &self,
+        vm: &mut Vm,
+        receiver: Option<Handle>,
+        args: impl Arguments,
+    ) -> Result<Value> {
+        let callee = self.callee(vm, receiver)?;
+        vm.call_from_host(&callee, receiver, args)
+    }
+}
+
+impl<A: Arguments, R: FromScript> Function<A, R> {
+    #[inline]
+    pub fn call(&self, vm: &mut Vm, args: A) -> Result<R> {
+        R::from_script(self.0.call(vm, None, args)?, vm)
+    }
+}
+
+impl<A: Arguments, R: FromScript> Method<A, R> {
+    #[inline]
+    pub fn call(&self, vm: &mut Vm, object: Handle, args: A) -> Result<R> {
+        R::from_script(self.0.call(vm, Some(object), args)?, vm)
+    }
+}
+
+impl Vm {
+    /// Looks a global function up, and checks that it can take `A` and give `R`.
+    pub fn get_function<A: Arguments, R: FromScript>(
+        &mut self,
+        name: &str,
+    ) -> Result<Function<A, R>> {
+        let target = Target::new(self, name)?;
+        let callee = target.callee(self, None)?;
+        self.check_signature(&callee, A::types().as_deref(), R::script_type())?;
+        Ok(Function(target, PhantomData))
+    }
+
+    /// Looks a method's name up, and checks that some method of that name can take `A` and give `R`.
+    pub fn get_method<A: Arguments, R: FromScript>(&mut self, name: &str) -> Result<Method<A, R>> {
+        self.check_method(name, A::types().as_deref(), R::script_type())?;
+        Ok(Method(Target::new(self, name)?, PhantomData))
+    }
+
+    /// Calls a global function by name.
+    pub fn call<R: FromScript>(&mut self, name: &str, args: impl Arguments) -> Result<R> {
+        R::from_script(Target::new(self, name)?.call(self, None, args)?, self)
+    }
+
+    /// Calls a method by name.
+    pub fn call_method<R: FromScript>(
+        &mut self,
+        object: Handle,
+        name: &str,
+        args: impl Arguments,
+    ) -> Result<R> {
+        R::from_script(Target::new(self, name)?.call(self, Some(object), args)?, self)
+    }
+
+    /// Calls a `function` value that a script has given.
+    pub fn call_ref<R: FromScript>(
+        &mut self,
+        function: &crate::FunctionRef,
+        args: impl Arguments,
+    ) -> Result<R> {
+        let receiver = Some(function.object).filter(|object| !object.is_null());
+        R::from_script(Target::new(self, &function.name)?.call(self, receiver, args)?, self)
+    }
+
+    pub fn is_function(&self, name: &str) -> bool {
+        self.is_defined("", name)
+    }
+
+    pub fn get_global<T: FromScript>(&mut self, name: &str) -> Result<T> {
+        let index = self.global_named(name)?;
+        T::from_script(self.read_global(index)?, self)
+    }
+
+    pub fn set_global(&mut self, name: &str, value: impl IntoScript) -> Result<()> {
+        let index = self.global_named(name)?;
+        if self.globals.info(index).global.is_const {
+            fail!("cannot change `{name}`: it is const");
+        }
+        let value = value.into_script(self)?;
+        self.write_global(index, value)
+    }
+
+    #[inline]
+    pub(super) fn call_from_host(
+        &mut self,
+        callee: &Callable,
+        receiver: Option<Handle>,
+        args: impl Arguments,
+    ) -> Result<Value> {
+        self.enter(|vm| {
+            let mut count = u32::from(receiver.is_some());
+            vm.fiber.reserve(count as usize + args.count())?;
+            *vm.fiber.slot_mut(0) = Value::Object(receiver.unwrap_or_default());
+            let staged = args.for_each(vm, |vm, arg| {
+                *vm.fiber.slot_mut(count) = arg;
+                count += 1;
+            });
+            match staged {
+                Ok(()) => vm.invoke(callee, 0, count).map(drop),
+                Err(error) => {
+                    vm.fiber.clear(0..count);
+                    Err(error)
+                }
+            }
+        })
+    }
+
+    pub(super) fn check_method(
+        &mut self,
+        name: &str,
+        args: Option<&[Type]>,
+        result: Type,
+    ) -> Result<()> {
+        let namespaces: Vec<String> = self
+            .namespace_names()
+            .filter(|it| self.is_defined(it, name))
+            .map(str::to_owned)
+            .collect();
+        let mut outcome = Err(crate::value::error!("no namespace has a method `{name}`"));
+        for namespace in namespaces {
+            let full = crate::compile::FunctionName::method(
+                self.symbols.intern(&namespace),
+                self.symbols.intern(name),
+            );
+            if let Some(callee) = self.definition(full).filter(|_| outcome.is_err()) {
+                outcome = self.check_signature(&callee, args, result);
+            }
+        }
+        outcome
+    }
+
+    pub(super) fn check_signature(
+        &self,
+        callee: &Callable,
+        args: Option<&[Type]>,
+        result: Type,
+    ) -> Result<()> {
+        let signature = callee.signature();
+        let (params, args) =
+            (&signature.params[signature.is_method.into()..], args.unwrap_or_default());
+        let mut pairs = args
+            .iter()
+            .zip(params)
+            .map(|(&arg, param)| (arg, param.ty))
+            .chain([(signature.result, result)]);
+        let problem = match pairs.find(|&(from, to)| to != Type::Void && !can_convert(from, to)) {
+            Some((from, to)) => mismatch(from, to, &self.symbols),
+            None if args.len() > params.len() && !signature.is_variadic => {
+                format!("it cannot take {} arguments", args.len())
+            }
+            None => return Ok(()),
+        };
+        fail!(
+            "`{}` does not fit the host's signature: {problem}",
+            callee.declaration(&self.symbols)
+        )
+    }
+}

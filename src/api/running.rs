@@ -1,0 +1,154 @@
+//! Making a VM, setting it up, and running sources in it.
+
+use std::io;
+use std::rc::Rc;
+
+use crate::bind::FromScript;
+use crate::builtins::{Chance, LIBRARY};
+use crate::syntax::{Diagnostic, Source};
+use crate::value::{Result, Value};
+use crate::vm::{Loader, Mode, Vm};
+
+/// How far a VM goes to make scripts fast. Results are the same in every tier.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tier {
+    /// The interpreter, which specialises warm functions for the types that they meet.
+    #[default]
+    Interpreter,
+    /// For testing Tin itself: plain bytecode only.
+    #[doc(hidden)]
+    Bytecode,
+    /// For testing Tin itself: the interpreter, specialising at the first chance.
+    #[doc(hidden)]
+    EagerInterpreter,
+}
+
+impl Default for Vm {
+    fn default() -> Vm {
+        Vm::new()
+    }
+}
+
+impl Vm {
+    /// A VM with the built-ins, a fixed random seed, the default [`Limits`](crate::Limits) and no
+    /// access to files.
+    pub fn new() -> Vm {
+        Vm::with_library(&LIBRARY)
+    }
+
+    pub fn set_tier(&mut self, tier: Tier) {
+        self.drop_typed_code();
+        self.fast.warm_up = match tier {
+            Tier::Interpreter => Some(crate::vm::fast::WARM_UP),
+            Tier::Bytecode => None,
+            Tier::EagerInterpreter => Some(1),
+        };
+    }
+
+    pub fn set_seed(&mut self, seed: i32) {
+        *self.extension() = Chance::seeded(seed);
+    }
+
+    /// Takes each line that scripts print, without its newline, in place of standard output.
+    pub fn on_print(&mut self, mut sink: impl FnMut(&str) + 'static) {
+        self.on_fallible_print(move |line| {
+            sink(line);
+            Ok(())
+        });
+    }
+
+    /// The same for a sink that can fail. A broken pipe ends the script quietly.
+    pub fn on_fallible_print(&mut self, sink: impl FnMut(&str) -> io::Result<()> + 'static) {
+        self.output.print = Some(Box::new(sink));
+    }
+
+    /// Takes the warnings, and the errors that no call returns, in place of standard error. Those
+    /// are the errors of scheduled calls, tasks, events, handlers and files that scripts run.
+    pub fn on_error(&mut self, sink: impl FnMut(&Diagnostic) + 'static) {
+        self.output.errors = Some(Box::new(sink));
+    }
+
+    /// How many errors have gone to the error sink.
+    pub fn error_count(&self) -> usize {
+        self.output.error_count
+    }
+
+    /// The bytes that count towards the memory limit.
+    pub fn memory_used(&self) -> usize {
+        self.heap.held()
+    }
+
+    /// Lets scripts reach the files in a folder, and nothing outside it by `..` or by a link.
+    pub fn set_root(&mut self, folder: impl AsRef<std::path::Path>) -> Result<()> {
+        self.set_loader(super::folders::Root::open(folder.as_ref())?);
+        Ok(())
+    }
+
+    /// Gives scripts their files from anywhere, such as a game's archive.
+    pub fn set_loader(&mut self, loader: impl Loader + 'static) {
+        self.files.loader = Some(Rc::new(loader));
+    }
+
+    /// Compiles and runs text. `name` stands for it in diagnostics.
+    pub fn exec(&mut self, name: &str, text: &str) -> Result<()> {
+        self.run_source(&Source::new(name, text), Mode::Plain).map(drop)
+    }
+
+    /// Runs text as a console does, and returns the value of its last expression. The last
+    /// semicolon may be left out.
+    pub fn eval<T: FromScript>(&mut self, text: &str) -> Result<T> {
+        let value = self.evaluate(text, &[], Vec::new())?;
+        T::from_script(value, self)
+    }
+
+    /// [`Vm::eval`] for a console: the value as text, or `None` if there is none to show.
+    pub fn eval_to_text(&mut self, text: &str) -> Result<Option<String>> {
+        Ok(match self.evaluate(text, &[], Vec::new())? {
+            Value::Void => None,
+            value => Some(crate::value::text_of(&value, self)?.to_string()),
+        })
+    }
+
+    pub(crate) fn evaluate(
+        &mut self,
+        text: &str,
+        locals: &[(crate::syntax::Symbol, crate::syntax::Type)],
+        values: Vec<Value>,
+    ) -> Result<Value> {
+        let source = Source::new("<input>", &crate::syntax::with_semicolon(text));
+        self.run_source_with(&source, Mode::Prompt(locals), values)
+    }
+
+    /// Whether text stops in the middle of a statement, so that a console should read more.
+    pub fn is_unfinished(text: &str) -> bool {
+        crate::syntax::is_unfinished(text)
+    }
+
+    /// Runs a file, from the root folder or the loader.
+    pub fn exec_file(&mut self, path: &str) -> Result<()> {
+        self.run_file(&self.resolve_from(None, path))
+    }
+
+    /// Takes a file's new definitions, and keeps the game's state. A mistake changes nothing.
+    pub fn reload(&mut self, path: &str) -> Result<()> {
+        self.reload_file(&self.resolve_from(None, path))
+    }
+
+    /// Reloads each file that is no longer as it was loaded, and returns how many took. A mistake
+    /// goes to the error sink, once. It reads every file, so call it a few times a second at most.
+    pub fn reload_changed(&mut self) -> Result<usize> {
+        self.reload_changed_files().map(|reloaded| reloaded.len())
+    }
+
+    /// Advances the clock, runs what is due, and runs one frame. Errors of the scripts that run go
+    /// to the error sink; what comes back is an interrupt, a time limit or a wrong call.
+    pub fn update(&mut self, ms: f64) -> Result<()> {
+        self.tick(ms)
+    }
+
+    /// The clock, in milliseconds.
+    pub fn time(&self) -> f64 {
+        self.clock.now
+    }
+}

@@ -1,0 +1,51 @@
+//! Random numbers, which are the same for a seed on every platform.
+
+use rand_core::{Rng, SeedableRng};
+use rand_pcg::Pcg32;
+
+use crate::value::fail;
+use crate::vm::{Library, Vm};
+
+pub struct Chance(Pcg32);
+
+impl Chance {
+    pub fn seeded(seed: i32) -> Chance {
+        Chance(Pcg32::seed_from_u64(seed.cast_unsigned().into()))
+    }
+
+    /// From 0 up to but not including 1.
+    fn fraction(&mut self) -> f32 {
+        (self.0.next_u32() >> 8) as f32 / (1 << 24) as f32
+    }
+}
+
+impl Default for Chance {
+    fn default() -> Chance {
+        Chance::seeded(0)
+    }
+}
+
+pub fn register(library: &mut Library) {
+    library.add("Random() // A float from 0 up to but not including 1.", |vm: &mut Vm| {
+        vm.extension::<Chance>().fraction()
+    });
+    library.add(
+        "RandomRange(low, high) // A float between two bounds.",
+        |vm: &mut Vm, low: f32, high: f32| low + (high - low) * vm.extension::<Chance>().fraction(),
+    );
+    library.add(
+        "RandomInt(count) // An int from 0 up to but not including count.",
+        |vm: &mut Vm, count: i32| {
+            if count <= 0 {
+                fail!("RandomInt needs a count above 0, but got {count}");
+            }
+            Ok(((u128::from(vm.extension::<Chance>().0.next_u64()) * count as u128) >> 64) as i32)
+        },
+    );
+    library.add(
+        "RandomSeed(seed) // Starts the sequence that belongs to a seed.",
+        |vm: &mut Vm, seed: i32| {
+            *vm.extension() = Chance::seeded(seed);
+        },
+    );
+}

@@ -1,0 +1,128 @@
+//! What scripts call. Each line that registers a built-in is also its documentation.
+
+mod ancestry;
+mod arrays;
+mod chance;
+mod errors;
+mod files;
+mod format;
+mod lists;
+mod maths;
+mod objects;
+mod reflection;
+mod ripples;
+mod saving;
+mod sets;
+mod sorting;
+mod strings;
+mod tables;
+mod text;
+mod time;
+mod vectors;
+
+use std::sync::LazyLock;
+
+pub use chance::Chance;
+
+use crate::bind::{Declaration, NativeFn};
+use crate::syntax::{Symbol, sym};
+use crate::value::Result;
+use crate::vm::{Intrinsic, Library, Native, NativeClass, Vm};
+
+pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+    let mut library = Library::default();
+    let groups = [
+        text::register,
+        strings::register,
+        maths::register,
+        vectors::register,
+        chance::register,
+        arrays::register,
+        tables::register,
+        errors::register,
+        reflection::register,
+        lists::register,
+        objects::register,
+        sets::register,
+        ancestry::register,
+        ripples::register,
+        time::register,
+        files::register,
+        saving::register,
+    ];
+    groups.into_iter().for_each(|register| register(&mut library));
+    library
+});
+
+/// What a built-in needs to be, for every thread's VMs to share it.
+pub trait Builtin<Marker>: NativeFn<Marker> + Copy + Send + Sync {}
+
+impl<Marker, F: NativeFn<Marker> + Copy + Send + Sync> Builtin<Marker> for F {}
+
+impl Library {
+    pub(crate) fn add<M>(&mut self, declaration: &'static str, function: impl Builtin<M>) {
+        self.add_with(declaration, None, false, function);
+    }
+
+    /// For a built-in that typed code has an instruction for.
+    fn add_intrinsic<M>(
+        &mut self,
+        declaration: &'static str,
+        intrinsic: Intrinsic,
+        function: impl Builtin<M>,
+    ) {
+        self.add_with(declaration, Some(intrinsic), matches!(intrinsic, Intrinsic::Push), function);
+    }
+
+    /// For a method that changes the array, table or vector that it is called on.
+    fn add_changing<M>(&mut self, declaration: &'static str, function: impl Builtin<M>) {
+        self.add_with(declaration, None, true, function);
+    }
+
+    fn add_with<M>(
+        &mut self,
+        text: &'static str,
+        intrinsic: Option<Intrinsic>,
+        changes_receiver: bool,
+        function: impl Builtin<M>,
+    ) {
+        self.insert(
+            text,
+            Box::new(move |symbols, heap| {
+                let native =
+                    Declaration::parse(text).native(function.prototype(), symbols, heap)?;
+                Ok(Native { intrinsic, changes_receiver, ..native })
+            }),
+        );
+    }
+
+    /// Only the name is read now, since every process pays for this.
+    fn insert(&mut self, declaration: &'static str, make: crate::vm::MakeNative) {
+        let path = declaration.split('(').next().unwrap_or_default();
+        let (namespace, name) = path.split_once("::").unwrap_or(("", path));
+        self.functions.entry(namespace).or_default().insert(name, make);
+    }
+}
+
+/// Defines a built-in class whose parent is `CScriptObject`.
+pub(crate) fn define_class(vm: &mut Vm, name: Symbol, class: NativeClass) -> Result<()> {
+    vm.define_native_class(name, Some(sym::SCRIPT_OBJECT), class)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_builtin_is_well_declared_and_has_help() {
+        let mut vm = Vm::new();
+        for (namespace, functions) in &LIBRARY.functions {
+            for (name, make) in functions {
+                let native = make(&mut vm.symbols, &vm.heap).unwrap();
+                assert!(native.help.ends_with('.'), "{namespace}::{name} has no help");
+            }
+        }
+        LIBRARY.classes.keys().for_each(|class| _ = vm.known_namespace(class).unwrap());
+        LIBRARY.globals.keys().for_each(|global| _ = vm.global_named(global).unwrap());
+    }
+}

@@ -1,0 +1,107 @@
+//! What every object has, and finding objects.
+
+use crate::bind::FromScript;
+use crate::compile::Access;
+use crate::syntax::Symbol;
+use crate::value::{Handle, Result, Str, Value};
+use crate::vm::{Callable, Fiber, Forward, Intrinsic, Library, NativeClass, Reading, Vm};
+
+pub fn register(library: &mut Library) {
+    library.classes.insert("CScriptObject", |vm, class| {
+        vm.define_native_class(
+            class,
+            None,
+            NativeClass::described("The plain object, and the root of all classes."),
+        )
+    });
+    library.add_intrinsic(
+        "IsObject(o) // Whether a handle or an id names a live object.",
+        Intrinsic::IsObject,
+        |vm: &mut Vm, object: Handle| vm.store.is_alive(object),
+    );
+    library.add(
+        "FindObject(name) // The newest object with a name, or the one with an id, or null.",
+        find,
+    );
+    library.add(
+        "GetObjectNamespace(o) // The first namespace of its chain.",
+        |vm: &mut Vm, object: Handle| {
+            vm.store.find(object)?;
+            Str::new(&vm.symbols[vm.chain_order(object)[0]], &vm.heap)
+        },
+    );
+    library.add("ObjectHasNamespace(o, namespace) // Whether it is alive and has the namespace in its chain.", has_namespace);
+    library.add("ObjectHasMethod(o, name) // Whether it is alive and has the method.", has_method);
+    library.add(
+        "CScriptObject::HasNamespace(namespace) // Whether the namespace is in its chain.",
+        has_namespace,
+    );
+    library.add("CScriptObject::HasMethod(name) // Whether it has the method.", has_method);
+    library.add("CScriptObject::GetObjectID() // Its id.", Handle::id);
+    library.add(
+        "CScriptObject::GetObjectName() // The name that it was created with.",
+        |vm: &mut Vm, object: Handle| vm.store.name(object),
+    );
+    library.add(
+        "CScriptObject::HasMember(name) // Whether it has the member.",
+        |vm: &mut Vm, object: Handle, name: &str| {
+            vm.symbols
+                .find(name)
+                .map_or(Ok(false), |name| Ok(vm.find_member(object, name)?.is_some()))
+        },
+    );
+    library.add("CScriptObject::GetMember(name) // Reads the member with this name.", get_member);
+    library.add(
+        "CScriptObject::SetMember(name, value) // Writes the member with this name.",
+        |vm: &mut Vm, object: Handle, name: &str, value: &Value| {
+            let name = vm.member_named(object, name)?;
+            vm.write_member(object, name, value.clone(), access(vm, object)).map(drop)
+        },
+    );
+}
+
+fn find(vm: &mut Vm, name: &Value) -> Result<Handle> {
+    match name {
+        Value::String(name) => Ok(vm.store.named(name)),
+        _ => Handle::from_script(name.clone(), vm).map(|object| vm.store.with_id(object.id())),
+    }
+}
+
+fn has_namespace(vm: &mut Vm, object: Handle, namespace: &str) -> bool {
+    vm.symbols.find(namespace).is_some_and(|namespace| vm.chain_order(object).contains(&namespace))
+}
+
+fn has_method(vm: &mut Vm, object: Handle, name: &str) -> bool {
+    vm.has_method(object, name)
+}
+
+/// An object's own methods are not restricted by edit modes.
+fn access(vm: &Vm, object: Handle) -> Access {
+    let caller = vm.active_fibers().flat_map(Fiber::calls).next();
+    let is_own = caller
+        .is_none_or(|it| it.function.code.signature.is_method && it.slots[0].handle() == object);
+    if is_own { Access::Inside } else { Access::Outside }
+}
+
+fn get_member(vm: &mut Vm, object: Handle, name: &str) -> Result<Value> {
+    let name = vm.member_named(object, name)?;
+    match vm.read_member(object, name, access(vm, object))? {
+        Reading::Value(value) => Ok(value),
+        Reading::Getter(getter) => {
+            vm.finish_with(Forward {
+                callee: Some(Callable::Script(getter)),
+                receiver: object,
+                args: Default::default(),
+            });
+            Ok(Value::Void)
+        }
+    }
+}
+
+impl Vm {
+    /// Finds a member's name without adding it to the symbols.
+    pub(crate) fn member_named(&self, object: Handle, name: &str) -> Result<Symbol> {
+        self.store.find(object)?;
+        self.symbols.find(name).ok_or_else(|| self.unknown_member(object, name))
+    }
+}

@@ -1,0 +1,127 @@
+//! Asking what exists, and linking namespaces.
+
+use smallvec::SmallVec;
+
+use crate::bind::{FromScript, Rest};
+use crate::compile::FunctionName;
+use crate::syntax::{Symbol, sym};
+use crate::value::{Result, Str, Value, fail};
+use crate::vm::{Fiber, Library, Vm};
+
+pub fn register(library: &mut Library) {
+    library
+        .add("type(x) // The name of its type.", |vm: &mut Vm, x: &Value| x.ty().name(&vm.symbols));
+    library.add(
+        "IsGlobal(name) // Whether there is such a global variable.",
+        |vm: &mut Vm, name: &str| vm.global_names().any(|it| it == name),
+    );
+    library.add(
+        "IsVariable(name) // Whether there is such a global, or a local of the calling function.",
+        |vm: &mut Vm, name: &str| {
+            let caller = vm.active_fibers().flat_map(Fiber::calls).next();
+            let locals = caller.into_iter().flat_map(|call| &call.function.code.locals);
+            !name.is_empty()
+                && locals
+                    .map(|(local, _)| &vm.symbols[*local])
+                    .chain(vm.global_names())
+                    .any(|it| it == name)
+        },
+    );
+    library.add(
+        "IsNamespace(name) // Whether there is such a namespace.",
+        |vm: &mut Vm, name: &str| vm.namespace_named(name).is_some(),
+    );
+    library
+        .add("IsFunction(name) // Whether a global function has this name or hash.", is_function);
+    library.add("IsFunctionHash(hash) // The same as IsFunction.", is_function);
+    library.add("IsMethod(namespace, name) // Whether a namespace or an ancestor has a method with this name or hash.", is_method);
+    library.add("IsMethodHash(namespace, hash) // The same as IsMethod.", is_method);
+    library.add("DebugBreak() // Stops in the debugger, if one is attached.", |vm: &mut Vm| {
+        vm.observe(|it, vm| it.debug_break(vm))
+    });
+    library.add("LinkNamespaces(child, parent, ...) // Gives a namespace its parents, creating any that do not exist.", link);
+    library.add(
+        "ensure_interface(namespace, interface) // Raises an error unless the namespace has every method of the interface.",
+        ensure_interface,
+    );
+}
+
+/// A name, or the name that a hash stands for.
+fn name_in(vm: &mut Vm, name: &Value) -> Result<String> {
+    match name {
+        Value::Int(hash) => Ok(vm.name_with_hash(*hash)?.unwrap_or_default()),
+        _ => String::from_script(name.clone(), vm),
+    }
+}
+
+fn is_function(vm: &mut Vm, name: &Value) -> Result<bool> {
+    name_in(vm, name).map(|name| vm.is_defined("", &name))
+}
+
+fn is_method(vm: &mut Vm, namespace: &Value, name: &Value) -> Result<bool> {
+    let namespace = match namespace {
+        Value::Int(hash) => vm
+            .namespace_names()
+            .find(|it| crate::vm::hash_of(it) == *hash)
+            .unwrap_or_default()
+            .to_owned(),
+        _ => name_in(vm, namespace)?,
+    };
+    let (Some(namespace), name) = (vm.namespace_named(&namespace), name_in(vm, name)?) else {
+        return Ok(false);
+    };
+    let order = vm.namespaces.order(namespace, &vm.symbols)?;
+    Ok(order.into_iter().any(|it| vm.is_defined(&vm.symbols[it], &name)))
+}
+
+fn link(vm: &mut Vm, child: &str, first: &str, others: Rest) -> Result<()> {
+    let mut parents: SmallVec<[Symbol; 4]> = SmallVec::from_slice(&[vm.intern_charged(first)?]);
+    for &other in others.0 {
+        let name = Str::from_script(other.clone(), vm)?;
+        parents.push(vm.intern_charged(&name)?);
+    }
+    let child = vm.intern_charged(child)?;
+    vm.link(child, &parents)
+}
+
+fn ensure_interface(vm: &mut Vm, namespace: &str, interface: &str) -> Result<bool> {
+    let namespace = vm.known_namespace(namespace)?;
+    let order = vm.namespaces.order(namespace, &vm.symbols)?;
+    let (mut names, mut missing) = (vec![interface.to_owned()], Vec::new());
+    let mut position = 0;
+    while let Some(name) = names.get(position) {
+        position += 1;
+        let requirements: Vec<_> =
+            vm.interfaces.iter().filter(|it| vm.symbols[it.interface] == **name).cloned().collect();
+        if requirements.is_empty() {
+            fail!("unknown interface `{name}`");
+        }
+        for required in requirements {
+            for extended in required.extends.iter().map(|&it| vm.symbols[it].to_owned()) {
+                if !names.contains(&extended) {
+                    names.push(extended);
+                }
+            }
+            let found = order
+                .iter()
+                .find_map(|&it| vm.definition(FunctionName::method(it, required.method)));
+            let fits = found.is_some_and(|it| {
+                it.signature().params[1..].iter().map(|it| &it.ty).eq(&required.params)
+            });
+            // Every namespace has an `OnCreate`, if only an empty one.
+            if !fits && !(required.method == sym::ON_CREATE && required.params.is_empty()) {
+                let params: Vec<String> =
+                    required.params.iter().map(|ty| ty.name(&vm.symbols)).collect();
+                missing.push(format!("{}({})", &vm.symbols[required.method], params.join(", ")));
+            }
+        }
+    }
+    if !missing.is_empty() {
+        fail!(
+            "{} does not implement {interface}: it lacks {}",
+            &vm.symbols[namespace],
+            missing.join(", ")
+        );
+    }
+    Ok(true)
+}

@@ -1,0 +1,169 @@
+//! `CObjectSet`, `CObjectGroup` and `CGroupIterator`.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::{define_class, lists::print_objects};
+use crate::bind::with_native;
+use crate::objects::SetCursor;
+use crate::syntax::sym;
+use crate::value::{Cursor, Handle, OrderedMap, Result, Str, fail};
+use crate::vm::{Birth, Construction, Library, NativeClass, ObjectHook, Vm};
+
+/// A move of a cursor.
+type Move = for<'a> fn(&'a OrderedMap<Handle, u32>, &Cursor) -> Option<&'a (Handle, u32)>;
+
+pub fn register(library: &mut Library) {
+    library.classes.insert("CObjectSet", |vm, class| {
+        let set_up = |vm: &mut Vm, set| {
+            vm.store.make_set(set, vm.chain_order(set).contains(&sym::OBJECT_GROUP))
+        };
+        let help = "An ordered set of objects that it does not own.";
+        define_class(
+            vm,
+            class,
+            NativeClass { set_up: Some(Rc::new(set_up)), ..NativeClass::described(help) },
+        )
+    });
+    library.classes.insert("CObjectGroup", |vm, class| {
+        vm.define_native_class(
+            class,
+            Some(sym::OBJECT_SET),
+            NativeClass::described("A set of its own children."),
+        )
+    });
+    library.classes.insert("CGroupIterator", |vm, class| {
+        let help = "A cursor of its own in a set, made by CreateIterator.";
+        define_class(
+            vm,
+            class,
+            NativeClass { construction: Construction::Forbidden, ..NativeClass::described(help) },
+        )
+    });
+
+    library.add(
+        "CObjectSet::AddObject(o) // Adds an object at the end, unless it is there.",
+        |vm: &mut Vm, set: Handle, object: Handle| vm.add_to_set(set, object, usize::MAX),
+    );
+    library.add(
+        "CObjectSet::InsertObject(o, index) // Adds an object at an index, unless it is there.",
+        |vm: &mut Vm, set: Handle, object: Handle, index: i32| {
+            let used = vm.set_of(set)?.objects.len();
+            match usize::try_from(index) {
+                Ok(rank) if rank <= used => vm.add_to_set(set, object, rank),
+                _ => fail!("index {index} is out of range for a set of size {used}"),
+            }
+        },
+    );
+    library.add(
+        "CObjectSet::RemoveObject(o) // Takes an object out, if it is there.",
+        Vm::remove_from_set,
+    );
+    library.add(
+        "CObjectSet::RemoveAll() // Takes every object out.",
+        |vm: &mut Vm, set: Handle| {
+            objects(vm, set)
+                .map(|all| all.into_iter().for_each(|object| vm.remove_from_set(set, object)))
+        },
+    );
+    library.add("CObjectSet::Used() // The number of objects.", |vm: &mut Vm, set: Handle| {
+        Ok(vm.set_of(set)?.objects.len())
+    });
+    library.add(
+        "CObjectSet::Contains(o) // Whether the object is in it.",
+        |vm: &mut Vm, set: Handle, object: Handle| {
+            Ok(vm.set_of(set)?.objects.get(&object).is_some())
+        },
+    );
+    library.add(
+        "CObjectSet::IsFirst(o) // Whether the object comes first.",
+        |vm: &mut Vm, set: Handle, object: Handle| {
+            Ok(vm.set_of(set)?.objects.keys().next() == Some(&object))
+        },
+    );
+    library.add(
+        "CObjectSet::IsLast(o) // Whether the object comes last.",
+        |vm: &mut Vm, set: Handle, object: Handle| {
+            Ok(vm.set_of(set)?.objects.keys().next_back() == Some(&object))
+        },
+    );
+    library.add(
+        "CObjectSet::GetObjectByIndex(index) // The object at an index, or null.",
+        |vm: &mut Vm, set: Handle, index: i32| {
+            Ok(object_in(vm.set_of(set)?.objects.nth(index.cast_unsigned() as usize)))
+        },
+    );
+    library.add(
+        "CObjectSet::ListObjects(filter) // Prints its objects.",
+        |vm: &mut Vm, set: Handle, filter: &str| {
+            objects(vm, set).and_then(|all| print_objects(vm, all, filter))
+        },
+    );
+    library.add(
+        "CObjectSet::CreateIterator() // Makes a CGroupIterator, which dies with the set.",
+        create_iterator,
+    );
+    library.add(
+        "CGroupIterator::GetGroup() // The set that it walks.",
+        |vm: &mut Vm, iterator: Handle| with_native(vm, iterator, |it: &mut SetCursor| it.set),
+    );
+
+    macro_rules! moves {
+        ($($name:literal, $help:literal, $step:path;)*) => {$(
+            library.add(concat!("CObjectSet::", $name, "() // ", $help), |vm: &mut Vm, set: Handle| move_own(vm, set, $step));
+            library.add(concat!("CGroupIterator::", $name, "() // ", $help), |vm: &mut Vm, it: Handle| move_iterator(vm, it, $step));
+        )*};
+    }
+    moves! {
+        "First", "Puts the cursor on the first object, and returns it or null.", OrderedMap::to_first;
+        "Next", "Moves the cursor on, and returns the object there or null.", OrderedMap::next;
+        "Last", "Puts the cursor on the last object, and returns it or null.", OrderedMap::to_last;
+        "Prev", "Moves the cursor back, and returns the object there or null.", OrderedMap::previous;
+        "Current", "The object at the cursor, or null if there is none or it has been removed.", OrderedMap::current;
+    }
+}
+
+fn object_in(entry: Option<&(Handle, u32)>) -> Handle {
+    entry.map_or(Handle::NULL, |(object, _)| *object)
+}
+
+fn objects(vm: &mut Vm, set: Handle) -> Result<Vec<Handle>> {
+    Ok(vm.set_of(set)?.objects.keys().copied().collect())
+}
+
+#[inline]
+fn move_own(vm: &mut Vm, set: Handle, step: Move) -> Result<Handle> {
+    let set = vm.set_of(set)?;
+    let cursor = set.cursor.get_or_insert_with(|| set.objects.cursor());
+    Ok(object_in(step(&set.objects, cursor)))
+}
+
+#[inline]
+fn move_iterator(vm: &mut Vm, iterator: Handle, step: Move) -> Result<Handle> {
+    let (set, cursor) =
+        with_native(vm, iterator, |it: &mut SetCursor| (it.set, it.cursor.clone()))?;
+    Ok(object_in(step(&vm.set_of(set)?.objects, &cursor)))
+}
+
+fn create_iterator(vm: &mut Vm, set: Handle) -> Result<Handle> {
+    let (world, construction) = (vm.store.find(set)?.world, Some(iterator_construction(set)));
+    vm.finish_by_creating(
+        sym::GROUP_ITERATOR,
+        Birth { construction, world, ..vm.birth(Str::EMPTY) },
+    )
+}
+
+pub fn iterator_construction(set: Handle) -> ObjectHook {
+    Rc::new(move |vm, iterator| {
+        let cursor = vm.set_of(set)?.objects.cursor();
+        vm.store.links_mut(iterator)?.native =
+            Some(Rc::new(RefCell::new(SetCursor { set, cursor })));
+        let mut iterators = std::mem::take(&mut vm.set_of(set)?.iterators);
+        if iterators.len() == iterators.capacity() {
+            iterators.retain(|&other| vm.store.is_alive(other));
+            iterators.reserve(iterators.len());
+        }
+        iterators.push(iterator);
+        vm.set_of(set).map(|set| set.iterators = iterators)
+    })
+}

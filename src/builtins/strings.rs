@@ -1,0 +1,106 @@
+//! The methods of strings. Positions and lengths count characters.
+
+use crate::bind::ScriptType;
+use crate::syntax::{Type, parse_number};
+use crate::value::{Array, Result, Str, Value, fail};
+use crate::vm::{Intrinsic, Library, Vm};
+
+pub fn register(library: &mut Library) {
+    library.add_intrinsic(
+        "string::length() // The number of characters.",
+        Intrinsic::CharCount,
+        |text: &Str| text.char_count(),
+    );
+    library.add(
+        "string::substring(start, count) // Up to count characters from start on, or all the rest.",
+        substring,
+    );
+    library.add(
+        "string::indexof(part) // Where part first occurs, or -1.",
+        |text: &str, part: &str| text.find(part).map_or(-1, |at| text[..at].chars().count() as i32),
+    );
+    library.add(
+        "string::startswith(part) // Whether it begins with part.",
+        |text: &str, part: &str| text.starts_with(part),
+    );
+    library
+        .add("string::endswith(part) // Whether it ends with part.", |text: &str, part: &str| {
+            text.ends_with(part)
+        });
+    library.add("string::replace(old, new) // A copy with new for every old.", replace);
+    library.add(
+        "string::split(separator) // The parts between separators, empty ones too. With \"\", the characters.",
+        split,
+    );
+    library.add(
+        "string::trim() // A copy without blanks at either end.",
+        |vm: &mut Vm, text: &str| Str::new(text.trim(), &vm.heap),
+    );
+    library.add("string::upper() // A copy in upper case.", |vm: &mut Vm, text: &str| {
+        recase(vm, text, str::to_uppercase)
+    });
+    library.add("string::lower() // A copy in lower case.", |vm: &mut Vm, text: &str| {
+        recase(vm, text, str::to_lowercase)
+    });
+    library.add("string::isnumber() // Whether it spells a number.", |text: &str| {
+        parse_number(text).is_some()
+    });
+}
+
+fn substring(vm: &mut Vm, text: &Str, start: i32, count: Option<i32>) -> Result<Str> {
+    let length = text.char_count();
+    let Some(start) = usize::try_from(start).ok().filter(|&start| start <= length) else {
+        fail!("start {start} is out of range for a string of length {length}");
+    };
+    let Ok(count) = usize::try_from(count.unwrap_or(i32::MAX)) else {
+        fail!("a substring's count cannot be negative")
+    };
+    Str::new(text.char_slice(start..length.min(start + count)), &vm.heap)
+}
+
+fn replace(vm: &mut Vm, text: &str, old: &str, new: &str) -> Result<Str> {
+    if old.is_empty() {
+        fail!("cannot replace an empty string");
+    }
+    vm.with_buffer(|vm, buffer| {
+        for (position, part) in text.split(old).enumerate() {
+            vm.heap.check_stop()?;
+            buffer.push(if position > 0 { new } else { "" })?;
+            buffer.push(part)?;
+        }
+        buffer.to_str()
+    })
+}
+
+/// An array of strings that is in the VM already.
+pub struct Strings(pub Array);
+
+impl ScriptType for Strings {
+    fn script_type() -> Type {
+        Type::String.array()
+    }
+}
+
+impl crate::bind::IntoScript for Strings {
+    fn into_script(self, _: &mut Vm) -> Result<Value> {
+        Ok(self.0.into())
+    }
+}
+
+fn split(vm: &mut Vm, text: &str, separator: &str) -> Result<Strings> {
+    let parts = text.split(separator).filter(|part| !(separator.is_empty() && part.is_empty()));
+    Array::collect(Type::String, &vm.heap, parts.map(|part| vm.text(part))).map(Strings)
+}
+
+/// Works through a long text in pieces, so that the limits are kept.
+fn recase(vm: &mut Vm, mut text: &str, change: fn(&str) -> String) -> Result<Str> {
+    vm.with_buffer(|vm, buffer| {
+        while !text.is_empty() {
+            vm.heap.check_stop()?;
+            let piece;
+            (piece, text) = text.split_at(text.floor_char_boundary(1 << 20));
+            buffer.push(&change(piece))?;
+        }
+        buffer.to_str()
+    })
+}

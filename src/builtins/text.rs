@@ -1,0 +1,72 @@
+//! Printing, and putting text together.
+
+use super::format::format;
+use crate::bind::Rest;
+use crate::value::{Result, Str, Value, fail};
+use crate::vm::{Intrinsic, Library, Vm, hash_of};
+
+pub fn register(library: &mut Library) {
+    library
+        .add("Print(...) // Prints its arguments as one line, with nothing between them.", print);
+    library.add("StringCat(...) // Joins its arguments into one string.", concatenate);
+    library.add(
+        "Format(pattern, ...) // Replaces each {} with the next argument. {:.2} sets the decimals, {:8}, {:<8} and {:08} the width, and {{ and }} are braces.",
+        format,
+    );
+    library.add_intrinsic(
+        "StringLen(text) // The number of characters.",
+        Intrinsic::CharCount,
+        |text: &Str| text.char_count(),
+    );
+    library.add(
+        "StringCmp(a, b) // -1, 0 or 1, as a comes before, equals or comes after b.",
+        |a: &str, b: &str| a.cmp(b) as i32,
+    );
+    library.add("IntToChar(code) // The character with this Unicode code point.", |code: i32| {
+        match char::from_u32(code.cast_unsigned()) {
+            Some(character) => Ok(character.to_string()),
+            None => fail!("{code} is not the code point of a character"),
+        }
+    });
+    library.add(
+        "CharToInt(text) // The code point of the first character, or 0 if there is none.",
+        |text: &str| text.chars().next().map_or(0, u32::from),
+    );
+    library.add("Hash(...) // The hash of its joined arguments, which can name a function.", hash);
+    library.add("hash(...) // The same as Hash.", hash);
+    library.add(
+        "Unhash(hash) // The name of the function or method with this hash, or \"\".",
+        |vm: &mut Vm, hash: i32| vm.name_with_hash(hash).map(Option::unwrap_or_default),
+    );
+}
+
+/// Lends out the text of all the values, with nothing between them.
+#[inline]
+pub fn with_joined<T>(
+    vm: &mut Vm,
+    values: &[&Value],
+    use_it: impl FnOnce(&mut Vm, &str) -> Result<T>,
+) -> Result<T> {
+    vm.with_buffer(|vm, buffer| {
+        values.iter().try_for_each(|value| buffer.push_value(value, vm))?;
+        use_it(vm, buffer.as_str())
+    })
+}
+
+fn print(vm: &mut Vm, values: Rest) -> Result<()> {
+    with_joined(vm, values.0, Vm::print_line)
+}
+
+fn hash(vm: &mut Vm, values: Rest) -> Result<i32> {
+    with_joined(vm, values.0, |_, text| Ok(hash_of(text)))
+}
+
+fn concatenate(vm: &mut Vm, values: Rest) -> Result<Str> {
+    match values.0 {
+        // Appending does not copy a long string that is being built up.
+        [Value::String(head), rest @ ..] if head.len() >= 64 => {
+            with_joined(vm, rest, |vm, tail| head.append(tail, &vm.heap))
+        }
+        all => with_joined(vm, all, |vm, text| Str::new(text, &vm.heap)),
+    }
+}

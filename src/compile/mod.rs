@@ -1,0 +1,24 @@
+//! From a syntax tree to bytecode: names are resolved and types checked on the way.
+//!
+//! The compiler does no I/O and changes nothing. It asks a [`Scope`] what exists already, and
+//! returns a [`Unit`] that the VM may then install.
+
+mod assignments;
+mod bytecode;
+mod calls;
+mod changes;
+mod classes;
+mod declarations;
+mod disassemble;
+mod emitter;
+mod expressions;
+mod file;
+mod places;
+mod statements;
+mod unit;
+
+pub use bytecode::*;
+pub use changes::{Declarations, members_of_hooks};
+pub use disassemble::disassemble;
+pub use file::{Options, compile};
+pub use unit::*;

@@ -1,0 +1,22 @@
+#![doc = include_str!("../docs/embedding.md")]
+
+mod api;
+mod bind;
+mod builtins;
+mod compile;
+mod objects;
+mod syntax;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod tools;
+mod value;
+mod vm;
+
+pub use api::*;
+pub use bind::{
+    Arguments, ArrayRef, Data as Value, FromScript, FunctionRef, IntoScript, NativeFn,
+    NativeMethod, Parameter, RippleRef, Scope,
+};
+pub use syntax::{Diagnostic, Place, Severity, StackEntry};
+pub use value::{EditMode, Error, ErrorKind, Handle as Object, Result, Vec3};
+pub use vm::{InterruptHandle, Limits, Loader, Vm};

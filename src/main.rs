@@ -1,0 +1,5 @@
+//! The `tin` command.
+
+fn main() -> std::process::ExitCode {
+    tinscript::tools::main()
+}

@@ -1,0 +1,15 @@
+//! The object store: who is alive, what they hold, and how they are related.
+//!
+//! Nothing here runs a script. The VM makes a change, then calls the hooks that it calls for.
+
+mod ancestry;
+mod names;
+mod namespaces;
+mod sets;
+mod shapes;
+mod store;
+
+pub use namespaces::Namespaces;
+pub use sets::{ObjectSet, SetCursor};
+pub use shapes::{Chain, ChainId, Member, ShapeId, Shapes, Storage};
+pub use store::{NativeData, Object, Store, WorldId};

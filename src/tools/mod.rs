@@ -1,0 +1,13 @@
+//! The `tin` command, and the tools behind it.
+
+mod analysis;
+mod check;
+mod command;
+mod console;
+mod process;
+mod profile;
+mod repl;
+mod session;
+mod watch;
+
+pub use command::main;

@@ -1,0 +1,159 @@
+//! One run of the command: a VM wired to the process, and the loop that ticks it.
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::command::{RunOptions, TestTier};
+use super::console::Console;
+use super::profile::Profiler;
+use super::watch::Watch;
+use crate::api::{FileSystem, Tier};
+use crate::value::{Error, ErrorKind, Result};
+use crate::vm::{Limits, Vm};
+
+/// Every tick is as long as every other, so that a run does not depend on the machine's speed.
+pub const TICK_MS: f64 = 1000.0 / 60.0;
+
+pub struct Session {
+    pub vm: Vm,
+    pub console: Console,
+    pub options: RunOptions,
+    watch: Option<Watch>,
+    next_tick: Instant,
+}
+
+impl Session {
+    /// Sets a session up, does the work, and returns the process's status.
+    pub fn run(options: RunOptions, work: impl FnOnce(&mut Session) -> Result<()>) -> u8 {
+        let mut session = Session {
+            vm: Vm::new(),
+            console: Console::new(),
+            options,
+            watch: None,
+            next_tick: Instant::now(),
+        };
+        let profiler = session.options.profile.then(|| Profiler::start(&mut session.vm));
+        let outcome = session.set_up().and_then(|()| work(&mut session));
+        let mut quit_with = None;
+        match outcome {
+            Err(error) if let ErrorKind::Quit(status) = error.kind() => {
+                quit_with = Some(status as u8)
+            }
+            Err(error) => session.vm.report(&error),
+            Ok(()) => {}
+        }
+        if let Err(cause) = session.console.flush()
+            && cause.kind() != std::io::ErrorKind::BrokenPipe
+            && session.vm.error_count() == 0
+        {
+            session.vm.report(&Error::new(format!("cannot print: {cause}")));
+        }
+        profiler.inspect(|profiler| session.console.say(&profiler.report()));
+        let status = quit_with.unwrap_or(u8::from(session.vm.error_count() > 0));
+        // The system frees a process's memory faster than dropping a large game would.
+        std::mem::forget(session);
+        status
+    }
+
+    fn set_up(&mut self) -> Result<()> {
+        let (vm, options) = (&mut self.vm, &mut self.options);
+        let (printer, reporter) = (self.console.clone(), self.console.clone());
+        vm.on_fallible_print(move |line| printer.print_line(line));
+        vm.on_error(move |diagnostic| reporter.report(diagnostic));
+        vm.set_loader(FileSystem);
+        vm.set_seed(options.seed.unwrap_or_else(|| RandomState::new().hash_one(0) as i32));
+        vm.set_tier(match options.tier {
+            Some(TestTier::Bytecode) => Tier::Bytecode,
+            Some(TestTier::EagerInterpreter) => Tier::EagerInterpreter,
+            None => Tier::Interpreter,
+        });
+        let usual = Limits::default();
+        let memory_bytes = options
+            .max_memory
+            .map_or(usual.memory_bytes, |it| (it as usize).saturating_mul(1 << 20));
+        vm.set_limits(Limits { time: options.timeout, memory_bytes, ..usual })?;
+        super::process::register(vm, &self.console, std::mem::take(&mut options.args))?;
+        let handle = vm.interrupt_handle();
+        // Without the handler, Ctrl-C still ends the process.
+        _ = ctrlc::set_handler(move || {
+            // The one before went unnoticed, so something is stuck outside any script.
+            if handle.withdraw() {
+                std::process::exit(130);
+            }
+            handle.interrupt();
+        });
+        self.watch = options.watch.then(Watch::new).transpose()?;
+        Ok(())
+    }
+
+    pub fn run_file(&mut self, file: &Path) -> Result<()> {
+        // There is nothing to watch for in a file that cannot be read at all.
+        if self.watch.is_some() && !self.vm.file_exists(file) {
+            self.vm.read_source(file)?;
+        }
+        self.run_to_end(|session| session.vm.run_file(file))
+    }
+
+    /// Runs a top level, and then ticks for as long as there is reason to.
+    pub fn run_to_end(&mut self, top_level: impl FnOnce(&mut Session) -> Result<()>) -> Result<()> {
+        match top_level(self) {
+            Err(error) if self.watch.is_some() => self.survive(error)?,
+            outcome => outcome?,
+        }
+        if let Some(frames) = self.options.frames {
+            return (0..frames)
+                .try_for_each(|_| self.check_interrupt().and_then(|()| self.vm.update(TICK_MS)));
+        }
+        self.next_tick = Instant::now();
+        while self.watch.is_some() || (!self.vm.clock.is_driven_by_script && self.vm.has_work()) {
+            self.console.flush().or_else(|cause| self.vm.print_failure(&cause))?;
+            std::thread::sleep(self.until_next_tick());
+            self.check_interrupt()?;
+            match self.tick().map(drop) {
+                Err(error) if self.watch.is_some() => self.survive(error)?,
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Reports an error of a run that goes on, unless the user has asked for it to stop.
+    pub fn survive(&mut self, error: Error) -> Result<()> {
+        if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Quit(_)) {
+            return Err(error);
+        }
+        self.vm.report(&error);
+        Ok(())
+    }
+
+    /// Notices a Ctrl-C that came while no script was running.
+    pub fn check_interrupt(&self) -> Result<()> {
+        match self.vm.interrupt_handle().withdraw() {
+            true => Err(Error::of_kind(ErrorKind::Interrupted, "interrupted between ticks")),
+            false => Ok(()),
+        }
+    }
+
+    pub fn until_next_tick(&self) -> Duration {
+        (self.next_tick + Duration::from_secs_f64(TICK_MS / 1000.0))
+            .saturating_duration_since(Instant::now())
+    }
+
+    /// Takes any saved files, and ticks once. Returns how many files were reloaded.
+    pub fn tick(&mut self) -> Result<usize> {
+        self.next_tick += Duration::from_secs_f64(TICK_MS / 1000.0);
+        // After a long stall the game goes on from now, and does not race to catch up.
+        if self.next_tick.elapsed() > Duration::from_millis(100) {
+            self.next_tick = Instant::now();
+        }
+        let mut reloaded = Vec::new();
+        if self.watch.as_mut().is_some_and(|watch| watch.has_settled_change(&self.vm)) {
+            reloaded = self.vm.reload_changed_files()?;
+            reloaded
+                .iter()
+                .for_each(|path| self.console.say(&format!("reloaded {}", path.display())));
+        }
+        self.vm.update(TICK_MS).map(|()| reloaded.len())
+    }
+}

@@ -1,0 +1,91 @@
+//! Every store copies, so that no container is held in two places or inside itself.
+
+use std::rc::Rc;
+
+use super::{Array, Entry, Heap, Record, Result, Table, Value, fail};
+use crate::syntax::ast::MAX_NESTING;
+
+/// The value as it may be stored: a container is copied, unless nothing else refers to it.
+#[inline]
+pub fn owned(value: Value, heap: &Heap) -> Result<Value> {
+    if !value.ty().is_container() || is_exclusive(&value, 0) {
+        return Ok(value);
+    }
+    copy(&value, heap, 0)
+}
+
+/// Stores an [`owned`] value of the target's type. A container keeps its identity and has its
+/// contents replaced, so that references to it see the change.
+#[inline]
+pub fn assign(target: &mut Value, value: Value) -> Result<()> {
+    match (&*target, &value) {
+        (Value::Array(_, old), Value::Array(_, new)) => {
+            old.borrow_mut().replace(&mut new.borrow_mut())?;
+        }
+        (Value::Table(old), Value::Table(new)) => {
+            old.borrow_mut().swap_entries(&mut new.borrow_mut());
+        }
+        (Value::Struct(_, old), Value::Struct(_, new)) => old.swap(new),
+        _ => *target = value,
+    }
+    Ok(())
+}
+
+/// Fails if a container at this depth, counted from 0, is past the nesting limit.
+pub(super) fn check_depth(depth: usize, action: &str) -> Result<()> {
+    if depth >= MAX_NESTING {
+        fail!("cannot {action} a value that nests deeper than the limit of {MAX_NESTING}");
+    }
+    Ok(())
+}
+
+fn is_exclusive(value: &Value, depth: usize) -> bool {
+    let mut is_only_holder = match value {
+        Value::Array(_, array) => Rc::strong_count(array) == 1 && !array.borrow().is_host(),
+        Value::Table(table) => Rc::strong_count(table) == 1,
+        Value::Struct(_, record) => Rc::strong_count(record) == 1,
+        _ => return true,
+    } && depth < MAX_NESTING;
+    if is_only_holder {
+        value
+            .for_each_part(|part| is_only_holder = is_only_holder && is_exclusive(part, depth + 1));
+    }
+    is_only_holder
+}
+
+fn copy(value: &Value, heap: &Heap, depth: usize) -> Result<Value> {
+    if value.ty().is_container() {
+        check_depth(depth, "copy")?;
+    }
+    match value {
+        Value::Array(_, array) => copy_array(&array.borrow(), heap, depth + 1),
+        Value::Table(table) => copy_table(&table.borrow(), heap, depth + 1),
+        Value::Struct(_, record) => copy_record(&record.borrow(), heap, depth + 1),
+        _ => Ok(value.clone()),
+    }
+}
+
+fn copy_array(array: &Array, heap: &Heap, depth: usize) -> Result<Value> {
+    if array.element().is_word() && !array.is_host() {
+        return array.copy_words().map(Value::from);
+    }
+    let items = array.iter().map(|item| copy(&item?, heap, depth));
+    Array::collect(array.element(), heap, items).map(Value::from)
+}
+
+fn copy_table(table: &Table, heap: &Heap, depth: usize) -> Result<Value> {
+    let mut twin = Table::new(heap)?;
+    for (key, entry) in table.iter() {
+        heap.check_stop()?;
+        twin.push(key.clone(), Entry { value: copy(&entry.value, heap, depth)?, ..*entry })?;
+    }
+    Ok(twin.into())
+}
+
+fn copy_record(record: &Record, heap: &Heap, depth: usize) -> Result<Value> {
+    let mut twin = Record::new(record.layout.clone(), heap)?;
+    for field in &record.fields {
+        twin.fields.push(copy(field, heap, depth)?);
+    }
+    Ok(twin.into())
+}

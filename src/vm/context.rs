@@ -1,0 +1,117 @@
+//! How the VM answers the questions of the layers beneath it.
+
+use super::Vm;
+use crate::compile::{FunctionName, Global, Scope};
+use crate::syntax::{Symbol, Symbols, sym};
+use crate::value::{self, Context, Handle, Heap, Result, Str, Value, fail};
+
+impl Context for Vm {
+    fn heap(&self) -> &Heap {
+        &self.heap
+    }
+
+    fn symbols(&self) -> &Symbols {
+        &self.symbols
+    }
+
+    fn is_alive(&self, object: Handle) -> bool {
+        self.store.is_alive(object)
+    }
+
+    fn object_with_id(&self, id: i32) -> Handle {
+        self.store.with_id(id)
+    }
+
+    fn is_callable(&self, name: Symbol, object: Handle) -> bool {
+        match object.is_null() {
+            true => name != sym::NONE && self.has_function(name),
+            false => self.has_method(object, &self.symbols[name]),
+        }
+    }
+
+    fn function_named(&mut self, name: &str) -> Result<Symbol> {
+        match self.is_defined("", name) {
+            true => Ok(self.symbols.intern(name)),
+            false => Err(self.unknown_function(name)),
+        }
+    }
+}
+
+impl Scope for Vm {
+    fn global(&mut self, name: Symbol) -> Option<Global> {
+        self.find_global(name).map(|index| self.globals.info(index).global.clone())
+    }
+
+    fn reserve_global(&mut self) -> u32 {
+        self.globals.reserve()
+    }
+
+    fn has_function(&self, name: Symbol) -> bool {
+        self.methods.get(FunctionName::global(name)).is_some()
+            || self.library.function("", &self.symbols[name]).is_some()
+    }
+
+    fn is_struct(&self, name: Symbol) -> bool {
+        self.classes.layout(name).is_some()
+    }
+
+    fn known_names(&self) -> Vec<String> {
+        self.global_names().chain(self.function_names("")).map(str::to_owned).collect()
+    }
+
+    fn other_user(&self, global: u32, file: &str) -> Option<String> {
+        self.globals.info(global).users.iter().find(|user| *user != file).cloned()
+    }
+}
+
+impl Vm {
+    /// Converts a value and, if it is a container, copies it: what every store does.
+    #[inline]
+    pub(crate) fn storable(&mut self, value: Value, ty: crate::syntax::Type) -> Result<Value> {
+        value::owned(value::convert(value, ty, self)?, &self.heap)
+    }
+
+    pub(crate) fn text(&self, text: &str) -> Result<Value> {
+        Str::new(text, &self.heap).map(Value::String)
+    }
+
+    /// Interns a name that a script has made up, charging for it.
+    pub(crate) fn intern_charged(&mut self, name: &str) -> Result<Symbol> {
+        if self.symbols.find(name).is_none() {
+            self.charge.add(name.len() + 256)?;
+        }
+        Ok(self.symbols.intern(name))
+    }
+}
+
+/// Enough of a context to print a constant.
+pub struct Names<'a> {
+    pub symbols: &'a Symbols,
+    pub heap: Heap,
+}
+
+impl Context for Names<'_> {
+    fn heap(&self) -> &Heap {
+        &self.heap
+    }
+
+    fn symbols(&self) -> &Symbols {
+        self.symbols
+    }
+
+    fn is_alive(&self, _: Handle) -> bool {
+        false
+    }
+
+    fn object_with_id(&self, _: i32) -> Handle {
+        Handle::NULL
+    }
+
+    fn is_callable(&self, _: Symbol, _: Handle) -> bool {
+        false
+    }
+
+    fn function_named(&mut self, name: &str) -> Result<Symbol> {
+        fail!("`{name}` is not a constant")
+    }
+}

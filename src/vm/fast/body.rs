@@ -1,0 +1,99 @@
+//! Typed code laid out for the interpreter, with the way back to bytecode from each instruction.
+
+use std::any::Any;
+
+use foldhash::HashMap;
+
+use super::fuse::fuse;
+use super::instr::{Instr, Reg, Tag, To};
+use super::lower::{Lent, Line, Lowered};
+use crate::compile::{Pc, Slot};
+use crate::syntax::Type;
+
+pub struct Body {
+    instrs: Box<[Instr]>,
+    /// One for each instruction.
+    origins: Box<[Origin]>,
+    lent: Vec<Lent>,
+    /// Where the function and its loops start, in order of operation.
+    entries: Vec<Entry>,
+    _keep: Vec<Box<dyn Any>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub resume: Pc,
+    pub last: Pc,
+    /// A position in [`Body::lent`].
+    lent: u32,
+}
+
+struct Entry {
+    pc: Pc,
+    position: usize,
+    temporaries: Vec<(Slot, Type)>,
+}
+
+impl Body {
+    pub fn new(lowered: Lowered) -> Body {
+        let mut labels: HashMap<To, usize> = HashMap::default();
+        let mut lines: Vec<Line> = Vec::new();
+        for line in fuse(&lowered) {
+            match line.instr {
+                Instr::Label { pc } => _ = labels.insert(pc as To, lines.len()),
+                _ => lines.push(line),
+            }
+        }
+        let distance =
+            |from: usize, to: usize| (to as To - from as To - 1) * size_of::<Instr>() as To;
+        for position in 0..lines.len() {
+            // A jump back to the step of a `foreach` takes that step itself.
+            if let Instr::Jump { to } = lines[position].instr
+                && let head = labels[&to]
+                && let Instr::NextElement { .. } | Instr::NextObject { .. } = lines[head].instr
+            {
+                lines[position] = lines[head].clone();
+                if let Instr::NextElement { to, .. } | Instr::NextObject { to, .. } =
+                    &mut lines[position].instr
+                {
+                    *to = distance(position, head + 1);
+                }
+            }
+        }
+        let (mut instrs, mut origins, mut lent) = (Vec::new(), Vec::new(), vec![Lent::new()]);
+        for (position, mut line) in lines.into_iter().enumerate() {
+            if let Some(to) = line.instr.to_mut() {
+                *to = distance(position, labels[to]);
+            }
+            let mut origin = Origin { resume: line.resume, last: line.last, lent: 0 };
+            if !line.lent.is_empty() {
+                origin.lent = lent.len() as u32;
+                lent.push(line.lent);
+            }
+            instrs.push(line.instr);
+            origins.push(origin);
+        }
+        let at_loop = |(pc, temporaries)| Entry { pc, position: labels[&(pc as To)], temporaries };
+        let start = Entry { pc: 0, position: 0, temporaries: Vec::new() };
+        let entries = [start].into_iter().chain(lowered.loops.into_iter().map(at_loop)).collect();
+        Body { instrs: instrs.into(), origins: origins.into(), lent, entries, _keep: lowered.keep }
+    }
+
+    pub fn start(&self) -> *const Instr {
+        self.instrs.as_ptr()
+    }
+
+    pub fn entry_at(&self, pc: Pc, fits: impl Fn(&[(Slot, Type)]) -> bool) -> Option<*const Instr> {
+        let entry = &self.entries[self.entries.binary_search_by_key(&pc, |entry| entry.pc).ok()?];
+        fits(&entry.temporaries).then(|| self.start().wrapping_add(entry.position))
+    }
+
+    /// `None` for an instruction of another body.
+    pub fn origin(&self, ip: *const Instr) -> Option<Origin> {
+        self.origins.get(ip.addr().checked_sub(self.start().addr())? / size_of::<Instr>()).copied()
+    }
+
+    pub fn lent_at(&self, origin: Origin) -> &[(Reg, Tag)] {
+        &self.lent[origin.lent as usize]
+    }
+}

@@ -1,0 +1,580 @@
+//! The interpreter of typed code.
+//!
+//! # Invariants
+//!
+//! Those of [`super::slots`] and of fibers, and:
+//!
+//! - An instruction that stops has had no effect, unless it says that it has failed.
+//! - The machine keeps the top frame to itself. It writes it back before anything else can look,
+//!   and reads everything again afterwards: the code and the buffers may both be gone by then.
+//! - What an instruction points to lives as long as typed code does.
+#![expect(unsafe_code)]
+#![expect(unsafe_op_in_unsafe_fn, reason = "the invariants above cover every function here")]
+
+use smallvec::SmallVec;
+
+use super::fuse::quotient;
+use super::instr::{Argument, CreateSite, Instr, NativeSite, Reg, Tag, To, Unary, leave};
+use super::rows::NO_HOOK;
+use super::slots::{Raw, Slots};
+use crate::compile::Pc;
+use crate::syntax::ast::BinaryOp;
+use crate::value::{self, Handle, Result, Signals, Value, float_op, holds, int_op, pick};
+use crate::vm::execute::Site;
+use crate::vm::fiber::Frame;
+use crate::vm::{Function, Vm};
+
+/// Why the machine stopped at an instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    /// The top frame is not typed.
+    Left,
+    /// It met something that it was not made for.
+    Missed,
+    /// Bytecode has to see to something first: a signal, or a full stack.
+    Declined,
+    /// It needs the whole VM.
+    Calls,
+}
+
+#[derive(Clone, Copy)]
+pub struct Machine {
+    /// The instruction after the one that is running.
+    pub ip: *const Instr,
+    pub slots: Slots,
+    pub frame: *mut Frame,
+    pub signals: *const Signals,
+}
+
+impl Vm {
+    /// Runs the top frame, and those that it calls and returns to, for as long as they are typed.
+    #[inline]
+    pub(crate) fn run_typed(&mut self) -> Result<()> {
+        // SAFETY: the top frame is typed, so it is in code made for its function and its slots.
+        unsafe { interpret(self) }
+    }
+}
+
+#[inline(never)]
+unsafe fn interpret(vm: &mut Vm) -> Result<()> {
+    let signals = std::sync::Arc::as_ptr(vm.heap.signals());
+    loop {
+        let frame = vm.fiber.top;
+        let mut machine = Machine { ip: (*frame).ip, slots: Slots((*frame).base), frame, signals };
+        let stop = loop {
+            let instr = &*machine.ip;
+            machine.ip = machine.ip.add(1);
+            if let Err(stop) = machine.execute(vm, instr) {
+                break stop;
+            }
+        };
+        vm.fiber.top = machine.frame;
+        if stop == Stop::Left {
+            return Ok(());
+        }
+        (*machine.frame).ip = machine.ip;
+        match stop {
+            Stop::Calls => call_out(vm, machine.frame)?,
+            _ => fall_back(vm, machine.frame, stop),
+        }
+    }
+}
+
+impl Machine {
+    #[inline(always)]
+    pub unsafe fn execute(&mut self, vm: &mut Vm, instr: &Instr) -> Result<(), Stop> {
+        use Instr::*;
+        let slots = self.slots;
+        let at = |reg| slots.at(reg);
+        let (int, float) = (|reg| at(reg).int(), |reg| at(reg).float());
+        match *instr {
+            Enter => {
+                ((*self.frame).ip, (*self.frame).pc) = (leave(), 0);
+                return Err(Stop::Left);
+            }
+            Leave => return Err(Stop::Left),
+            Label { .. } | Trap => return Err(Stop::Missed),
+            General { .. } | GeneralJump { .. } | CallNative { .. } => return Err(Stop::Calls),
+            Expect { tag, reg, detail } => require(at(reg).is(tag, detail))?,
+
+            Jump { to } => self.jump_if(true, to)?,
+            JumpBool { when, reg, to } => self.jump_if(at(reg).bool() == when, to)?,
+            JumpInt { op, a, b, to } => self.jump_if(holds(op, int(a), int(b)), to)?,
+            JumpFloat { op, when, a, b, to } => {
+                self.jump_if(holds(op, float(a), float(b)) == when, to)?
+            }
+            JumpLess { a, b, to } => self.jump_if(int(a) < int(b), to)?,
+            JumpLessOrEqual { a, b, to } => self.jump_if(int(a) <= int(b), to)?,
+            JumpEqual { when, a, b, to } => self.jump_if((int(a) == int(b)) == when, to)?,
+            JumpLessImm { a, imm, to } => self.jump_if(int(a) < imm, to)?,
+            JumpGreaterImm { a, imm, to } => self.jump_if(int(a) > imm, to)?,
+            JumpEqualImm { when, a, imm, to } => self.jump_if((int(a) == imm) == when, to)?,
+            JumpFloatLess { when, a, b, to } => self.jump_if((float(a) < float(b)) == when, to)?,
+            JumpFloatBelow { when, a, high, to } => self.jump_if((float(a) <= high) == when, to)?,
+            JumpFloatAbove { when, a, low, to } => self.jump_if((float(a) >= low) == when, to)?,
+            JumpAlive { when, object, to } => {
+                self.jump_if(vm.is_live(at(object).handle()) == when, to)?
+            }
+            StepLess { a, b, step, to } => self.jump_if(advance(at(a), step) < int(b), to)?,
+            StepLessImm { a, step, imm, to } => self.jump_if(advance(at(a), step) < imm, to)?,
+            StepGreaterImm { a, step, imm, to } => self.jump_if(advance(at(a), step) > imm, to)?,
+
+            LoadWord { tag, dst, bits } => at(dst).set_word(tag, bits),
+            LoadConstant { tag, dst, value } => at(dst).copy_from(Raw(value.cast_mut()), tag),
+            Move { tag, dst, src } => at(dst).copy_from(at(src), tag),
+            MoveWord { tag, dst, src } => at(dst).copy_word_from(at(src), tag),
+            Share { tag, dst, src } => at(dst).share_from(at(src), tag),
+            Take { dst, src } => at(dst).take_from(at(src)),
+            Release { reg } => at(reg).release(),
+
+            Unary { op, dst, a } => unary(vm, op, at(dst), at(a)),
+            IntToFloat { dst, a } => at(dst).set_float(int(a) as f32),
+            Int { op, dst, a, b } if op.is_comparison() => {
+                at(dst).set_bool(holds(op, int(a), int(b)))
+            }
+            Int { op, dst, a, b } => at(dst).set_int(found(int_op(op, int(a), int(b)))?),
+            IntImm { op, dst, a, imm } => at(dst).set_int(found(int_op(op, int(a), imm))?),
+            AddInt { dst, a, b } => at(dst).set_int(int(a).wrapping_add(int(b))),
+            SubInt { dst, a, b } => at(dst).set_int(int(a).wrapping_sub(int(b))),
+            MulInt { dst, a, b } => at(dst).set_int(int(a).wrapping_mul(int(b))),
+            AddImm { dst, a, imm } => at(dst).set_int(int(a).wrapping_add(imm)),
+            MulAddImm { dst, a, factor, imm } => {
+                at(dst).set_int(int(a).wrapping_mul(factor).wrapping_add(imm))
+            }
+            MulAddInt { dst, a, b, c } => {
+                at(dst).set_int(int(a).wrapping_mul(int(b)).wrapping_add(int(c)))
+            }
+            DivImm { shift, dst, a, reciprocal } => {
+                at(dst).set_int(quotient(int(a), reciprocal, shift))
+            }
+            RemImm { shift, dst, a, reciprocal, divisor } => {
+                at(dst)
+                    .set_int(int(a) - quotient(int(a), reciprocal, shift) * divisor.cast_signed());
+            }
+            Float { op, dst, a, b } if op.is_comparison() => {
+                at(dst).set_bool(holds(op, float(a), float(b)))
+            }
+            Float { op, dst, a, b } => at(dst).set_float(found(float_op(op, float(a), float(b)))?),
+            AddFloat { dst, a, b } => at(dst).set_float(float(a) + float(b)),
+            SubFloat { dst, a, b } => at(dst).set_float(float(a) - float(b)),
+            MulFloat { dst, a, b } => at(dst).set_float(float(a) * float(b)),
+            AddFloatImm { dst, a, imm } => at(dst).set_float(float(a) + imm),
+            MulFloatImm { dst, a, imm } => at(dst).set_float(float(a) * imm),
+            MulAddFloat { dst, a, b, c } => at(dst).set_float(float(a) * float(b) + float(c)),
+            MulSubFloat { dst, a, b, c } => at(dst).set_float(float(c) - float(a) * float(b)),
+            AddProducts { dst, a, b, c, d } => {
+                at(dst).set_float(float(a) * float(b) + float(c) * float(d))
+            }
+            SubProducts { dst, a, b, c, d } => {
+                at(dst).set_float(float(a) * float(b) - float(c) * float(d))
+            }
+            Pick { op, tag: Tag::Int, dst, a, b } => at(dst).set_int(pick(op, int(a), int(b))),
+            Pick { op, dst, a, b, .. } => at(dst).set_float(pick(op, float(a), float(b))),
+            OfFloat { dst, a, function } => at(dst).set_float(function(float(a))),
+
+            Vector { op, dst, a, b } => at(dst).set_vector(match op {
+                BinaryOp::Add => at(a).vector() + at(b).vector(),
+                BinaryOp::Subtract => at(a).vector() - at(b).vector(),
+                BinaryOp::Multiply => at(a).vector() * float(b),
+                _ => require(float(b) != 0.0).map(|()| at(a).vector() / float(b))?,
+            }),
+            AddScaled { dst, a, b, scale } => {
+                at(dst).set_vector(at(a).vector() + at(b).vector() * float(scale))
+            }
+            Dot { dst, a, b } => at(dst).set_float(at(a).vector().dot(at(b).vector())),
+            MakeVector { dst, x, y, z } => {
+                at(dst).set_vector(value::Vec3::new(float(x), float(y), float(z)))
+            }
+            GetAxis { axis, dst, vector } => at(dst).set_float(*at(vector).axis(axis)),
+            SetAxis { axis, vector, src } => *at(vector).axis(axis) = float(src),
+            SameObject { dst, a, b } => {
+                at(dst).set_bool(is_same_object(vm, at(a).handle(), at(b).handle()))
+            }
+            SameText { dst, a, b } => at(dst).set_bool(at(a).text() == at(b).text()),
+            Concat { dst, a, b } => found(concat(vm, at(dst), at(a), at(b)))?,
+
+            GetGlobal { tag, dst, global } => at(dst).copy_from(global_at(vm, global), tag),
+            SetGlobal { tag, src, global } => global_at(vm, global).store_from(at(src), tag),
+            AddToGlobal { src, global } => add_to(global_at(vm, global), int(src)),
+            AddImmToGlobal { imm, global } => add_to(global_at(vm, global), imm),
+            GetField { tag, dst, object, row } => {
+                at(dst).copy_from(found(vm.field(at(object), row))?, tag)
+            }
+            SetField { tag, src, object, row } => {
+                found(vm.field(at(object), row))?.store_from(at(src), tag)
+            }
+            AddImmToField { object, imm, row } => add_to(found(vm.field(at(object), row))?, imm),
+            AddToField { object, src, negates, row } => {
+                add_to(
+                    found(vm.field(at(object), row))?,
+                    if negates { int(src).wrapping_neg() } else { int(src) },
+                );
+            }
+            AddToFloatField { object, src, negates, row } => {
+                let field = found(vm.field(at(object), row))?;
+                field.set_float(field.float() + if negates { -float(src) } else { float(src) });
+            }
+            DeclareField { tag, src, object, row } => {
+                let (cell, longer) = found(vm.ask(at(object), row))?;
+                match (*cell).members.spare_capacity_mut().first_mut() {
+                    Some(room) if tag != Tag::String => {
+                        Raw(room.as_mut_ptr()).copy_from(at(src), tag);
+                        (*cell).members.set_len((*cell).members.len() + 1);
+                    }
+                    _ => found(push_member(vm, at(object), at(src), tag))?,
+                }
+                (*cell).shape.0 = longer as u32;
+            }
+            CheckRow { object, row } => _ = found(vm.ask(at(object), row))?,
+            GetPart { tag, position, dst, record, layout } => {
+                at(dst).copy_from(part(at(record), position, layout)?, tag)
+            }
+            SetPart { tag, position, src, record, layout } => {
+                part(at(record), position, layout)?.store_from(at(src), tag)
+            }
+
+            GetWord { tag, dst, array, index } => {
+                at(dst).set_word(tag, *word(at(array), int(index))?)
+            }
+            GetWordAt { tag, dst, array, index, offset } => {
+                at(dst).set_word(tag, *word(at(array), int(index).wrapping_add(offset))?);
+            }
+            SetWord { tag, src, array, index } => *word(at(array), int(index))? = at(src).word(tag),
+            GetItem { tag, dst, array, index } => {
+                at(dst).copy_from(item(at(array), int(index))?, tag)
+            }
+            SetItem { tag, src, array, index } => {
+                item(at(array), int(index))?.store_from(at(src), tag)
+            }
+            Push { tag, src, array } => found(push(at(array), at(src), tag))?,
+            GetEntry { tag, dst, table, ref key, detail } => {
+                let entry = Raw(&raw mut found(key.entry_in(at(table).table(), slots))?.value);
+                require(entry.is(tag, detail.into()))?;
+                at(dst).copy_from(entry, if tag < Tag::FIRST_COUNTED { tag } else { Tag::Void });
+            }
+            SetEntry { tag, declares, src, table, ref key } => {
+                match key.entry_in(at(table).table(), slots) {
+                    Some(entry) => {
+                        require(Raw(&raw mut entry.value).tag() == tag as u32)?;
+                        Raw(&raw mut entry.value).store_from(at(src), tag);
+                        entry.is_declared |= declares;
+                    }
+                    None => found(key.add_to(at(table).table(), slots, at(src), tag, declares))?,
+                }
+            }
+            HasEntry { dst, table, ref key } => {
+                at(dst).set_bool(key.position_in(at(table).table(), slots).is_some())
+            }
+            NextElement { tag, dst, state, to, exit } => {
+                let (array, position) = (at(state).array(), at(state.plus(1)));
+                let index = position.int();
+                if let Some(&bits) = array.words.get(index as usize) {
+                    at(dst).set_word(tag, bits);
+                } else if let Some(item) = array.values.get_mut(index as usize) {
+                    at(dst).copy_from(Raw(item), tag);
+                } else {
+                    require(!array.is_host())?;
+                    return self.jump_if(true, exit);
+                }
+                position.set_int(index + 1);
+                self.jump_if(true, to)?;
+            }
+            NextObject { dst, state, to, exit } => {
+                let set = vm.store.set(at(state).handle());
+                let Some(&(object, _)) =
+                    set.and_then(|set| set.objects.next(at(state.plus(1)).cursor()))
+                else {
+                    return self.jump_if(true, exit);
+                };
+                at(dst).set_handle(object);
+                self.jump_if(true, to)?;
+            }
+
+            Call { base, function } => {
+                self.check_call(vm, at(base), function)?;
+                self.call(at(base), function);
+            }
+            CallMethod { base, object, row } => {
+                let function = std::ptr::with_exposed_provenance(found(vm.ask(at(object), row))?.1);
+                self.check_call(vm, at(base), function)?;
+                at(base).set_handle(at(object).handle());
+                self.call(at(base), function);
+            }
+            Create { base, site } => {
+                let (constructor, receiver) = ((*site).constructor, at(base.plus(1)));
+                if !constructor.is_null() {
+                    self.check_call(vm, receiver, constructor)?;
+                }
+                let object = found(create(vm, &*site))?;
+                at(base).set_handle(object);
+                if !constructor.is_null() {
+                    receiver.set_handle(object);
+                    self.call(receiver, constructor);
+                }
+            }
+            Created { base } => {
+                at(base.plus(1)).release();
+                vm.finish_construction(at(base).handle());
+            }
+            Destroy { base, object, row } => {
+                let (cell, hook) = found(vm.ask(at(object), row))?;
+                let (object, receiver) = (at(object).handle(), at(base.plus(1)));
+                require((*cell).links.is_none() && !(*cell).is_dying)?;
+                if hook != NO_HOOK {
+                    self.check_call(vm, receiver, std::ptr::with_exposed_provenance(hook))?;
+                    receiver.set_handle(object);
+                    self.call(receiver, std::ptr::with_exposed_provenance(hook));
+                }
+                (*cell).is_dying = true;
+                at(base).set_handle(object);
+            }
+            Destroyed { base } => found(destroyed(vm, at(base), at(base.plus(1))))?,
+            Return { tag, src } => {
+                at(Reg(0)).copy_from(at(src), tag);
+                self.return_to_caller();
+            }
+            ReturnWord { tag, src } => {
+                at(Reg(0)).copy_word_from(at(src), tag);
+                self.return_to_caller();
+            }
+            ReturnVoid => {
+                at(Reg(0)).set_word(Tag::Void, 0);
+                self.return_to_caller();
+            }
+        }
+        Ok(())
+    }
+
+    /// Every jump looks for signals, so no loop can miss one. Stopping here is stopping at the
+    /// target, which is where an operation starts.
+    #[inline(always)]
+    unsafe fn jump_if(&mut self, is_taken: bool, to: To) -> Result<(), Stop> {
+        if is_taken {
+            self.ip = self.ip.byte_offset(to as isize);
+            if (*self.signals).is_any_raised() {
+                std::hint::cold_path();
+                self.ip = self.ip.add(1);
+                return Err(Stop::Declined);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    unsafe fn check_call(&self, vm: &Vm, base: Raw, function: *const Function) -> Result<(), Stop> {
+        let end = base.0.wrapping_byte_add((*function).profile.frame_bytes);
+        if self.frame.add(1) >= vm.fiber.frame_limit
+            || end > vm.fiber.slots_end
+            || (*self.signals).is_any_raised()
+        {
+            std::hint::cold_path();
+            return Err(Stop::Declined);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    unsafe fn call(&mut self, base: Raw, function: *const Function) {
+        (*self.frame).ip = self.ip;
+        self.frame = self.frame.add(1);
+        ((*self.frame).base, (*self.frame).function) = (base.0, function);
+        (self.ip, self.slots) = ((*function).profile.entry.get(), Slots(base.0));
+    }
+
+    #[inline(always)]
+    unsafe fn return_to_caller(&mut self) {
+        self.frame = self.frame.sub(1);
+        (self.ip, self.slots) = ((*self.frame).ip, Slots((*self.frame).base));
+    }
+}
+
+#[inline(always)]
+fn found<T>(result: Option<T>) -> Result<T, Stop> {
+    result.ok_or_else(|| {
+        std::hint::cold_path();
+        Stop::Missed
+    })
+}
+
+#[inline(always)]
+fn require(is_met: bool) -> Result<(), Stop> {
+    found(is_met.then_some(()))
+}
+
+#[inline(always)]
+unsafe fn advance(counter: Raw, step: i16) -> i32 {
+    add_to(counter, step.into());
+    counter.int()
+}
+
+#[inline(always)]
+unsafe fn add_to(target: Raw, amount: i32) {
+    target.set_int(target.int().wrapping_add(amount));
+}
+
+#[inline(always)]
+unsafe fn global_at(vm: &mut Vm, global: u32) -> Raw {
+    debug_assert!((global as usize) < vm.globals.values.len());
+    Raw(vm.globals.values.as_mut_ptr().add(global as usize))
+}
+
+#[inline(always)]
+unsafe fn word<'a>(array: Raw, index: i32) -> Result<&'a mut u32, Stop> {
+    found(array.array().words.get_mut(index as u32 as usize))
+}
+
+#[inline(always)]
+unsafe fn item(array: Raw, index: i32) -> Result<Raw, Stop> {
+    found(array.array().values.get_mut(index as u32 as usize)).map(|item| Raw(item))
+}
+
+#[inline(always)]
+unsafe fn part(record: Raw, position: u8, layout: *const value::Layout) -> Result<Raw, Stop> {
+    let record = record.record();
+    require(std::rc::Rc::as_ptr(&record.layout) == layout)?;
+    found(record.fields.get_mut(usize::from(position))).map(|field| Raw(field))
+}
+
+#[inline(always)]
+unsafe fn unary(vm: &mut Vm, op: Unary, dst: Raw, a: Raw) {
+    match op {
+        Unary::IntToFloat => dst.set_float(a.int() as f32),
+        Unary::FloatToInt => dst.set_int(a.float() as i32),
+        Unary::BoolToInt => dst.set_int(a.bool().into()),
+        Unary::Not => dst.set_bool(!a.bool()),
+        Unary::NegateFloat => dst.set_float(-a.float()),
+        Unary::AbsInt => dst.set_int(a.int().wrapping_abs()),
+        Unary::AbsFloat => dst.set_float(a.float().abs()),
+        Unary::Sqrt => dst.set_float(a.float().sqrt()),
+        Unary::Floor => dst.set_float(a.float().floor()),
+        Unary::ObjectId => dst.set_int(a.handle().id()),
+        Unary::IsAlive => dst.set_bool(vm.is_live(a.handle())),
+        Unary::ElementCount => dst.set_int(a.array().count() as i32),
+        Unary::EntryCount => dst.set_int(a.table().len() as i32),
+        Unary::CharCount => dst.set_int(char_count(a)),
+    }
+}
+
+#[inline(never)]
+unsafe fn char_count(text: Raw) -> i32 {
+    text.text().char_count() as i32
+}
+
+#[inline(always)]
+unsafe fn is_same_object(vm: &mut Vm, a: Handle, b: Handle) -> bool {
+    a == b || (a.is_null() && !vm.is_live(b)) || (b.is_null() && !vm.is_live(a))
+}
+
+#[inline(never)]
+unsafe fn concat(vm: &mut Vm, dst: Raw, a: Raw, b: Raw) -> Option<()> {
+    *dst.0 = Value::String(a.text().append(b.text(), &vm.heap).ok()?);
+    Some(())
+}
+
+#[inline(never)]
+unsafe fn push(array: Raw, src: Raw, tag: Tag) -> Option<()> {
+    array.array().push(src.cloned(tag)).ok()
+}
+
+#[inline(never)]
+unsafe fn push_member(vm: &mut Vm, object: Raw, src: Raw, tag: Tag) -> Option<()> {
+    vm.store.push_member(object.handle(), src.cloned(tag)).ok()
+}
+
+#[inline(never)]
+fn create(vm: &mut Vm, site: &CreateSite) -> Option<Handle> {
+    let object = vm.store.create(site.shape, site.capacity, vm.worlds.current).ok()?;
+    if !site.template.is_empty() {
+        vm.store[object].members.extend_from_slice(&site.template);
+    }
+    Some(object)
+}
+
+#[inline(never)]
+unsafe fn destroyed(vm: &mut Vm, held: Raw, hook_result: Raw) -> Option<()> {
+    hook_result.release();
+    let object = (*held.0).handle();
+    match vm.store.get(object).map(|cell| cell.links.is_some()) {
+        Some(true) => return None,
+        Some(false) => _ = vm.store.free(object),
+        None => {}
+    }
+    Some(())
+}
+
+/// Runs the instruction before the frame's `ip`, which is one that needs the whole VM.
+#[inline(always)]
+unsafe fn call_out(vm: &mut Vm, frame: *mut Frame) -> Result<()> {
+    let general = |vm: &mut Vm, pc: Pc| vm.execute(Site { function: &*(*frame).function, pc });
+    match *(*frame).ip.sub(1) {
+        Instr::CallNative { base, site } => call_native(vm, Slots((*frame).base), base, &*site),
+        Instr::General { pc } => general(vm, pc).map(drop),
+        // No operation that jumps can call a script, so the frame stays as it is.
+        Instr::GeneralJump { pc, to } => {
+            if let Some(target) = general(vm, pc)? {
+                (*frame).ip = (*frame).ip.byte_offset(to as isize);
+                if vm.heap.signals().is_any_raised() {
+                    vm.fiber.go_to(target);
+                }
+            }
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
+
+#[inline(always)]
+pub unsafe fn call_native(vm: &mut Vm, slots: Slots, base: Reg, site: &NativeSite) -> Result<()> {
+    // The native may redefine something, and so free the site.
+    let (native, consumed) = (site.native.clone(), site.consumed);
+    let argument = |argument: &Argument| match *argument {
+        Argument::Reg(reg) => &*slots.at(reg).0.cast_const(),
+        Argument::Constant(value) => &*value,
+    };
+    let args: SmallVec<[&Value; 8]> = site.args.iter().map(argument).collect();
+    let result = (native.call)(vm, &args)?;
+    (0..consumed).for_each(|position| slots.at(base.plus(position)).release());
+    slots.at(base).0.write(result);
+    if vm.aftermath.is_needed { vm.settle(base.slot()).map(drop) } else { Ok(()) }
+}
+
+/// Hands a frame to bytecode at the instruction before its `ip`, unless a row only lacked an entry.
+#[cold]
+#[inline(never)]
+unsafe fn fall_back(vm: &mut Vm, frame: *mut Frame, stop: Stop) {
+    use Instr::*;
+    let (ip, slots) = ((*frame).ip.sub(1), Slots((*frame).base));
+    if let GetField { object, row, .. }
+    | SetField { object, row, .. }
+    | DeclareField { object, row, .. }
+    | AddToField { object, row, .. }
+    | AddImmToField { object, row, .. }
+    | AddToFloatField { object, row, .. }
+    | CheckRow { object, row }
+    | CallMethod { object, row, .. }
+    | Destroy { object, row, .. } = *ip
+        && stop == Stop::Missed
+        && vm.fill_row(slots.at(object).handle(), row)
+    {
+        (*frame).ip = ip;
+        return;
+    }
+    let Some(function) = vm.fiber.function() else { return };
+    let origin = function.profile.with_origin(ip, |body, origin| {
+        for &(reg, tag) in body.lent_at(origin).iter().filter(|(reg, _)| slots.at(*reg).tag() == 0)
+        {
+            slots.at(reg).share_from(slots.at(reg), tag);
+        }
+        origin
+    });
+    let origin = origin.expect("a typed frame is in one of its function's bodies");
+    vm.fiber.go_to(origin.resume);
+    if stop == Stop::Missed {
+        let site = |pc| Site { function: &function, pc };
+        match *ip {
+            Expect { reg, .. } => site(origin.last).note_type((*slots.at(reg).0).ty()),
+            _ => (origin.resume..=origin.last).for_each(|pc| site(pc).note_miss()),
+        }
+        vm.warm(&function);
+    }
+}

@@ -1,0 +1,95 @@
+//! Typed code: a faster copy of a warm function, made for the types that it has met.
+//!
+//! Typed instructions handle only the expected case. On anything else, an error included, they
+//! *miss*: before having any effect, they hand the frame back to the bytecode operation that they
+//! came from. The slots are the same in both forms, so nothing has to be moved. That keeps each
+//! rule of the language in one place, and makes typed code unobservable but for its speed.
+//!
+//! Typed code calls functions directly and never checks for redefinition. Instead, all of it is
+//! dropped when anything is redefined, and made again when it is next needed.
+
+mod body;
+mod fuse;
+mod instr;
+mod interpret;
+mod lower;
+mod lower_calls;
+mod lower_parts;
+mod lower_values;
+mod profile;
+mod rows;
+mod slots;
+
+use std::rc::{Rc, Weak};
+
+pub use instr::{Instr, leave};
+pub use profile::Profile;
+
+use super::{Function, Vm};
+use crate::compile::Pc;
+use crate::syntax::Type;
+
+/// The calls and turns of loops after which a function is worth specialising.
+pub const WARM_UP: u32 = 12;
+
+/// The typed code of a VM.
+pub struct Cache {
+    /// `None` keeps everything in bytecode.
+    pub warm_up: Option<u32>,
+    functions: Vec<Weak<Function>>,
+    rows: rows::Rows,
+}
+
+impl Default for Cache {
+    fn default() -> Cache {
+        Cache { warm_up: Some(WARM_UP), functions: Vec::new(), rows: rows::Rows::default() }
+    }
+}
+
+impl Vm {
+    /// At the start of a function or of a loop's body, moves the top frame to typed code if it can.
+    #[inline]
+    pub(super) fn try_typed_code(&mut self, function: &Rc<Function>, pc: Pc) -> bool {
+        self.warm(function);
+        let holds = |&(slot, ty): &(u32, Type)| ty == Type::Any || self.fiber.slot(slot).ty() == ty;
+        let entry = function.profile.entry_at(pc, |temporaries| temporaries.iter().all(holds));
+        entry.inspect(|&ip| self.fiber.go_to_typed(ip)).is_some()
+    }
+
+    /// Counts one more reason to specialise a function, and does so when there are enough.
+    #[inline]
+    fn warm(&mut self, function: &Rc<Function>) {
+        if self.fast.warm_up.is_some_and(|warm_up| function.profile.heat_up(warm_up)) {
+            self.specialise(function);
+        }
+    }
+
+    #[cold]
+    fn specialise(&mut self, function: &Rc<Function>) {
+        let Some(lowered) = lower::lower(self, function) else { return };
+        if function.profile.add(body::Body::new(lowered)) {
+            if self.fast.functions.len() == self.fast.functions.capacity() {
+                self.fast.functions.retain(|function| function.strong_count() > 0);
+            }
+            self.fast.functions.push(Rc::downgrade(function));
+        }
+    }
+
+    /// Moves every frame to bytecode, and frees all typed code.
+    pub(crate) fn drop_typed_code(&mut self) {
+        if self.fast.functions.is_empty() {
+            return;
+        }
+        self.fiber.leave_typed_code();
+        self.callers.iter_mut().for_each(|fiber| fiber.leave_typed_code());
+        self.requests.waiting_fibers_mut().for_each(|fiber| fiber.leave_typed_code());
+        self.fast
+            .functions
+            .drain(..)
+            .filter_map(|it| it.upgrade())
+            .for_each(|it| it.profile.reset());
+        self.fast.rows.clear();
+        self.globals.infos_mut().for_each(|global| global.is_inlined = false);
+        self.aftermath.is_needed = true;
+    }
+}

@@ -1,0 +1,348 @@
+//! A stack of calls in progress. The host's calls run on one, and each task has its own.
+//!
+//! # Invariants
+//!
+//! - Every slot always holds a valid [`Value`], and those above the top frame hold no counted one.
+//!   Typed code relies on that to write a slot without looking at what was there.
+//! - `top` points into `frames`. Each frame up to it has its base in `slots`, with room after it
+//!   for its function's whole frame. Both buffers move only here, and the pointers move with them.
+//! - A frame's function stays alive: it is in a table, retired or held by a caller in Rust.
+//! - The buffers are reached only through raw pointers, so that those in frames stay usable.
+#![expect(unsafe_code)]
+
+use std::ptr;
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use super::fast::{Instr, leave};
+use super::{Function, Native, Routine, Vm};
+use crate::compile::{Pc, Slot};
+use crate::value::{Charge, Heap, Result, Value};
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Frame {
+    /// Where typed code goes on, or [`leave`] in a frame that is not running typed code.
+    pub ip: *const Instr,
+    pub base: *mut Value,
+    /// Null for a routine, and for the frame at the bottom.
+    pub function: *const Function,
+    /// The next operation, while the frame is running bytecode.
+    pub pc: Pc,
+}
+
+#[repr(C)]
+pub struct Fiber {
+    pub(crate) top: *mut Frame,
+    /// Typed code pushes frames only beneath this, and slots only beneath `slots_end`.
+    pub(crate) frame_limit: *mut Frame,
+    pub(crate) slots_end: *mut Value,
+    frames: Vec<Frame>,
+    slots: Vec<Value>,
+    /// How many frames it may have before the calls in progress are counted again.
+    allowance: usize,
+    /// One for each routine frame.
+    pub routines: Vec<Box<dyn Routine>>,
+    /// For a task, its place among the requests.
+    pub task: Option<u32>,
+    /// Where the call that a task is waiting in wants its result.
+    pub wait_slot: Slot,
+    charge: Charge,
+}
+
+/// What the top frame is doing.
+#[derive(PartialEq, Eq)]
+pub enum Activity {
+    Typed,
+    Bytecode,
+    Routine,
+    Finished,
+}
+
+/// A script call in progress.
+pub struct Call<'a> {
+    pub function: &'a Function,
+    /// The operation that it is in.
+    pub pc: Pc,
+    pub slots: &'a [Value],
+}
+
+impl Fiber {
+    pub fn new(heap: &Heap) -> Box<Fiber> {
+        let bottom = Frame { ip: leave(), base: ptr::null_mut(), function: ptr::null(), pc: 0 };
+        let mut fiber = Box::new(Fiber {
+            top: ptr::null_mut(),
+            frame_limit: ptr::null_mut(),
+            slots_end: ptr::null_mut(),
+            frames: vec![bottom; 4],
+            slots: vec![Value::Void; 16],
+            allowance: 0,
+            routines: Vec::new(),
+            task: None,
+            wait_slot: 0,
+            charge: Charge::empty(heap),
+        });
+        fiber.top = fiber.frames.as_mut_ptr();
+        fiber.top_mut().base = fiber.slots.as_mut_ptr();
+        fiber.slots_end = fiber.slots.as_mut_ptr().wrapping_add(fiber.slots.len());
+        fiber
+    }
+
+    #[inline]
+    fn top(&self) -> &Frame {
+        // SAFETY: `top` points into `frames`.
+        unsafe { &*self.top }
+    }
+
+    #[inline]
+    fn top_mut(&mut self) -> &mut Frame {
+        // SAFETY: as above.
+        unsafe { &mut *self.top }
+    }
+
+    fn frames(&self) -> &[Frame] {
+        // SAFETY: the frames up to `top` are in use.
+        unsafe { std::slice::from_raw_parts(self.frames.as_ptr(), self.depth() + 1) }
+    }
+
+    /// The number of frames above the bottom one.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        (self.top.addr() - self.frames.as_ptr().addr()) / size_of::<Frame>()
+    }
+
+    /// Tells the top frame from any other that exists at the same time.
+    #[inline]
+    pub fn top_id(&self) -> usize {
+        self.top.addr()
+    }
+
+    #[inline]
+    pub fn activity(&self) -> Activity {
+        match self.top() {
+            frame if !ptr::eq(frame.ip, leave()) => Activity::Typed,
+            frame if !frame.function.is_null() => Activity::Bytecode,
+            _ if self.depth() == 0 => Activity::Finished,
+            _ => Activity::Routine,
+        }
+    }
+
+    /// The function of the top frame, unless that is a routine's.
+    #[inline]
+    pub fn function(&self) -> Option<Rc<Function>> {
+        let function = self.top().function;
+        // SAFETY: a frame's function is alive, and came from an `Rc`.
+        (!function.is_null()).then(|| unsafe {
+            Rc::increment_strong_count(function);
+            Rc::from_raw(function)
+        })
+    }
+
+    #[inline]
+    pub fn pc(&self) -> Pc {
+        self.top().pc
+    }
+
+    /// Has the top frame go on in bytecode.
+    #[inline]
+    pub fn go_to(&mut self, pc: Pc) {
+        let top = self.top_mut();
+        (top.ip, top.pc) = (leave(), pc);
+    }
+
+    /// Has the top frame go on in typed code of its own function, made for the types that it holds.
+    #[inline]
+    pub(super) fn go_to_typed(&mut self, ip: *const Instr) {
+        self.top_mut().ip = ip;
+    }
+
+    #[inline]
+    fn slot_pointer(&self, slot: Slot) -> *mut Value {
+        let pointer = self.top().base.wrapping_add(slot as usize);
+        assert!(pointer < self.slots_end, "slots are reserved before they are used");
+        pointer
+    }
+
+    /// A slot of the top frame, or one above it that has been reserved.
+    #[inline]
+    pub fn slot(&self, slot: Slot) -> &Value {
+        // SAFETY: it lies within `slots`.
+        unsafe { &*self.slot_pointer(slot) }
+    }
+
+    #[inline]
+    pub fn slot_mut(&mut self, slot: Slot) -> &mut Value {
+        // SAFETY: it lies within `slots`.
+        unsafe { &mut *self.slot_pointer(slot) }
+    }
+
+    pub fn clear(&mut self, slots: std::ops::Range<Slot>) {
+        slots.for_each(|slot| *self.slot_mut(slot) = Value::Void);
+    }
+
+    /// The first slot that the top frame does not use.
+    #[inline]
+    pub fn free_slot(&self) -> Slot {
+        // SAFETY: a frame's function is alive.
+        unsafe { self.top().function.as_ref() }.map_or(1, |function| function.code.frame_size)
+    }
+
+    /// Makes sure of `count` slots from the top frame's base on.
+    #[inline]
+    pub fn reserve(&mut self, count: usize) -> Result<()> {
+        let room = (self.slots_end.addr() - self.top().base.addr()) / size_of::<Value>();
+        if count <= room { Ok(()) } else { self.grow_slots(count - room) }
+    }
+
+    #[cold]
+    fn grow_slots(&mut self, more: usize) -> Result<()> {
+        let old_start = self.slots.as_ptr().addr();
+        self.charge.reserve(&mut self.slots, more)?;
+        self.slots.resize(self.slots.capacity(), Value::Void);
+        let start = self.slots.as_mut_ptr();
+        self.slots_end = start.wrapping_add(self.slots.len());
+        for depth in 0..=self.depth() {
+            // SAFETY: the frames up to `top` are in use.
+            let frame = unsafe { &mut *self.frames.as_mut_ptr().add(depth) };
+            frame.base = start.wrapping_byte_add(frame.base.addr() - old_start);
+        }
+        Ok(())
+    }
+
+    /// Whether another frame is within the allowance.
+    #[inline]
+    pub fn may_push(&self) -> bool {
+        self.depth() < self.allowance
+    }
+
+    /// How many more frames are within the allowance.
+    #[inline]
+    pub fn spare_allowance(&self) -> usize {
+        self.allowance.saturating_sub(self.depth())
+    }
+
+    #[inline]
+    pub fn allow(&mut self, more_frames: usize) {
+        self.allowance = self.depth().saturating_add(more_frames);
+        self.update_frame_limit();
+    }
+
+    #[inline]
+    fn update_frame_limit(&mut self) {
+        let last = self.allowance.min(self.frames.len() - 1);
+        self.frame_limit = self.frames.as_mut_ptr().wrapping_add(last + 1);
+    }
+
+    /// Starts a call whose arguments are in the slots from `base` on.
+    #[inline]
+    pub fn push_call(&mut self, function: &Rc<Function>, base: Slot) -> Result<()> {
+        self.reserve(base as usize + function.profile.frame_size())?;
+        self.push(function.profile.entry(), Rc::as_ptr(function), base)
+    }
+
+    /// Starts a routine, which leaves its result in the slot `base`.
+    pub fn push_routine(&mut self, routine: Box<dyn Routine>, base: Slot) -> Result<()> {
+        self.reserve(base as usize + 1)?;
+        self.push(leave(), ptr::null(), base)?;
+        self.routines.push(routine);
+        Ok(())
+    }
+
+    #[inline]
+    fn push(&mut self, ip: *const Instr, function: *const Function, base: Slot) -> Result<()> {
+        if self.depth() + 1 == self.frames.len() {
+            self.grow_frames()?;
+        }
+        let base = self.slot_pointer(base);
+        self.top = self.top.wrapping_add(1);
+        *self.top_mut() = Frame { ip, base, function, pc: 0 };
+        Ok(())
+    }
+
+    #[cold]
+    fn grow_frames(&mut self) -> Result<()> {
+        let (depth, filler) = (self.depth(), *self.top());
+        self.charge.reserve(&mut self.frames, 1)?;
+        self.frames.resize(self.frames.capacity(), filler);
+        self.top = self.frames.as_mut_ptr().wrapping_add(depth);
+        self.update_frame_limit();
+        Ok(())
+    }
+
+    /// Ends the top frame, and leaves `result` in its first slot.
+    #[inline]
+    pub fn pop(&mut self, result: Value) {
+        assert!(self.depth() > 0, "the bottom frame stays");
+        self.clear(1..self.free_slot());
+        *self.slot_mut(0) = result;
+        self.top = self.top.wrapping_sub(1);
+    }
+
+    /// The script calls in progress, innermost first.
+    pub fn calls(&self) -> impl Iterator<Item = Call<'_>> {
+        self.frames().iter().rev().filter_map(|frame| {
+            // SAFETY: a frame's function is alive, and its slots are in the buffer.
+            let function = unsafe { frame.function.as_ref() }?;
+            let size = function.code.frame_size as usize;
+            let slots = unsafe { std::slice::from_raw_parts(frame.base, size) };
+            Some(Call { function, pc: Fiber::next_pc(frame, function).saturating_sub(1), slots })
+        })
+    }
+
+    /// Whether any function in progress passes `test`. Quicker than asking [`Fiber::calls`].
+    #[inline]
+    pub fn is_running(&self, test: impl Fn(&Function) -> bool) -> bool {
+        // SAFETY: a frame's function is alive.
+        self.frames().iter().any(|frame| unsafe { frame.function.as_ref() }.is_some_and(&test))
+    }
+
+    /// Where a frame that is not running would go on in bytecode.
+    fn next_pc(frame: &Frame, function: &Function) -> Pc {
+        match ptr::eq(frame.ip, leave()) {
+            true => frame.pc,
+            false => function.profile.pc_after(frame.ip),
+        }
+    }
+
+    /// Has every frame go on in bytecode, so that typed code can be freed.
+    pub fn leave_typed_code(&mut self) {
+        for depth in 0..=self.depth() {
+            // SAFETY: the frames up to `top` are in use, and their functions are alive.
+            let frame = unsafe { &mut *self.frames.as_mut_ptr().add(depth) };
+            if let Some(function) = unsafe { frame.function.as_ref() } {
+                (frame.pc, frame.ip) = (Fiber::next_pc(frame, function), leave());
+            }
+        }
+    }
+
+    /// What the slots hold, up to the end of the top frame.
+    pub fn values(&self) -> &[Value] {
+        let start = self.slots.as_ptr();
+        let below = (self.top().base.addr() - start.addr()) / size_of::<Value>();
+        // SAFETY: the top frame lies within `slots`.
+        unsafe { std::slice::from_raw_parts(start, below + self.free_slot() as usize) }
+    }
+
+    /// Whether it has grown too large to be worth keeping for reuse.
+    pub fn is_large(&self) -> bool {
+        self.slots.len() > 1 << 12
+    }
+}
+
+impl Vm {
+    /// Calls a native with the `count` slots from `base` on as its arguments.
+    #[inline]
+    pub(super) fn call_on_slots(
+        &mut self,
+        native: &Native,
+        base: Slot,
+        count: Slot,
+    ) -> Result<Value> {
+        let pointers = (base..base + count).map(|slot| self.fiber.slot_pointer(slot));
+        // SAFETY: while a native runs, any script that it calls runs on another fiber, so these
+        // slots neither move nor change.
+        let args: SmallVec<[&Value; 8]> = pointers.map(|pointer| unsafe { &*pointer }).collect();
+        (native.call)(self, &args)
+    }
+}

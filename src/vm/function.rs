@@ -1,0 +1,160 @@
+//! What can be called: script functions and natives.
+
+use std::rc::Rc;
+
+use super::Vm;
+use super::fast::Profile;
+use crate::compile::{Code, FunctionName, Signature};
+use crate::syntax::{Symbols, Type, sym};
+use crate::value::{Heap, Result, Value};
+
+#[derive(Clone)]
+pub enum Callable {
+    Script(Rc<Function>),
+    Native(Rc<Native>),
+}
+
+/// A script function, with what the VM has learnt from running it.
+pub struct Function {
+    pub(crate) profile: Profile,
+    pub code: Code,
+    pub role: Role,
+    /// For the method of a struct.
+    pub may_change_self: bool,
+    /// What the code's `CallPart` operations call.
+    pub(crate) parts: Vec<Callable>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    /// The statements of a file.
+    TopLevel,
+    /// `OnCreate` or `OnDestroy`.
+    Hook,
+    /// Works out a property.
+    Getter,
+    /// Calls a run of hooks. It is the VM's own, and call stacks leave it out.
+    Sequence,
+}
+
+/// A Rust function as scripts call it. Its arguments have the types of its signature.
+pub type NativeCall = Box<dyn Fn(&mut Vm, &[&Value]) -> Result<Value>>;
+
+pub struct Native {
+    pub name: FunctionName,
+    pub signature: Signature,
+    pub help: String,
+    pub call: NativeCall,
+    /// Whether it changes the array, table or vector that it is a method of.
+    pub changes_receiver: bool,
+    pub intrinsic: Option<Intrinsic>,
+}
+
+/// A built-in that typed code does itself, for as long as no script replaces it.
+#[derive(Clone, Copy, Debug)]
+pub enum Intrinsic {
+    OfFloat(fn(f32) -> f32),
+    Sqrt,
+    Floor,
+    Square,
+    Abs,
+    Min,
+    Max,
+    Clamp,
+    Dot,
+    Length,
+    IsObject,
+    CharCount,
+    Count,
+    HasKey,
+    Push,
+}
+
+impl Function {
+    pub fn new(code: Code, role: Role, parts: Vec<Callable>) -> Rc<Function> {
+        let is_of_struct = matches!(code.locals.first(), Some((sym::SELF, Type::Struct(_))));
+        let may_change_self = is_of_struct && code.may_change_self();
+        Rc::new(Function { profile: Profile::new(&code), code, role, may_change_self, parts })
+    }
+
+    /// A function that a file defines.
+    pub fn defined(code: Code) -> Rc<Function> {
+        let is_hook =
+            code.signature.is_method && matches!(code.name.name, sym::ON_CREATE | sym::ON_DESTROY);
+        Function::new(code, if is_hook { Role::Hook } else { Role::Plain }, Vec::new())
+    }
+
+    /// Whether a call of it counts towards the limit on calls in progress.
+    pub fn counts_as_call(&self) -> bool {
+        !matches!(self.role, Role::TopLevel | Role::Sequence)
+    }
+}
+
+impl Callable {
+    pub fn name(&self) -> FunctionName {
+        match self {
+            Callable::Script(function) => function.code.name,
+            Callable::Native(native) => native.name,
+        }
+    }
+
+    #[inline]
+    pub fn signature(&self) -> &Signature {
+        match self {
+            Callable::Script(function) => &function.code.signature,
+            Callable::Native(native) => &native.signature,
+        }
+    }
+
+    /// How many of `count` arguments it takes, as a handler that may leave out trailing ones.
+    #[inline]
+    pub fn wanted(&self, count: usize) -> usize {
+        let signature = self.signature();
+        if signature.is_variadic { count } else { count.min(signature.params.len()) }
+    }
+
+    /// A native's help text, or the `///` lines above a script function.
+    pub fn help(&self) -> String {
+        match self {
+            Callable::Script(it) => it.code.source.doc_above(it.code.span.start as usize),
+            Callable::Native(native) => native.help.clone(),
+        }
+    }
+
+    /// The signature as a script would write it.
+    pub fn declaration(&self, symbols: &Symbols) -> String {
+        declaration(self.name(), self.signature(), symbols)
+    }
+}
+
+pub fn declaration(name: FunctionName, signature: &Signature, symbols: &Symbols) -> String {
+    let mut params: Vec<String> = (signature.params.iter().skip(signature.is_method.into()))
+        .map(|param| {
+            let default = param
+                .default
+                .as_ref()
+                .map(|it| format!(" = {}", literal(it, symbols)))
+                .unwrap_or_default();
+            let ty =
+                if param.ty == Type::Any { String::new() } else { param.ty.name(symbols) + " " };
+            format!("{ty}{}{default}", &symbols[param.name])
+        })
+        .collect();
+    params.extend(signature.is_variadic.then(|| "...".to_owned()));
+    format!("{} {}({})", signature.result.name(symbols), name.text(symbols), params.join(", "))
+}
+
+/// A constant as a script would write it.
+pub fn literal(value: &Value, symbols: &Symbols) -> String {
+    match value {
+        Value::String(text) => format!("{:?}", &**text).replace("\\'", "'"),
+        Value::Object(_) | Value::Function(sym::NONE, _) | Value::Ripple(..) => "null".to_owned(),
+        Value::Float(number) => format!("{number:?}"),
+        Value::Vector(it) => format!("vector3f({:?}, {:?}, {:?})", it.x, it.y, it.z),
+        _ => {
+            let names = super::Names { symbols, heap: Heap::default() };
+            crate::value::text_of(value, &names).map(|text| text.to_string()).unwrap_or_default()
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Where printed text and reported errors go.
+
+use std::io::{self, Write};
+
+use foldhash::HashSet;
+
+use super::Vm;
+use crate::syntax::{Diagnostic, Severity, Span};
+use crate::value::{Error, ErrorKind, Result, error};
+
+pub type PrintSink = Box<dyn FnMut(&str) -> io::Result<()>>;
+pub type ErrorSink = Box<dyn FnMut(&Diagnostic)>;
+
+#[derive(Default)]
+pub struct Output {
+    /// Without one, text goes to standard output, and diagnostics to standard error.
+    pub print: Option<PrintSink>,
+    pub errors: Option<ErrorSink>,
+    pub error_count: usize,
+    /// The places that have failed in a tick since the last redefinition.
+    reported: HashSet<(String, Span)>,
+}
+
+impl Output {
+    pub fn forget_reported(&mut self) {
+        self.reported.clear();
+    }
+}
+
+impl Vm {
+    /// Prints one line. A reader that has gone away ends the script quietly.
+    pub(crate) fn print_line(&mut self, line: &str) -> Result<()> {
+        let printed = match &mut self.output.print {
+            Some(sink) => guard_panic(|| Ok(sink(line)))?,
+            None => writeln!(io::stdout(), "{line}"),
+        };
+        printed.or_else(|cause| self.print_failure(&cause))
+    }
+
+    pub(crate) fn print_failure(&self, cause: &io::Error) -> Result<()> {
+        let status = i32::from(self.output.error_count > 0);
+        Err(match cause.kind() {
+            io::ErrorKind::BrokenPipe => {
+                Error::of_kind(ErrorKind::Quit(status), "the output was closed")
+            }
+            _ => error!("cannot print: {cause}"),
+        })
+    }
+
+    /// Sends an error to the error sink. One that recurs at one place in ticks is sent only once.
+    pub fn report(&mut self, error: &Error) {
+        if self.clock.is_ticking
+            && let Some(place) = error.place()
+            && !self.output.reported.insert((place.file().to_owned(), place.span))
+        {
+            return;
+        }
+        error.diagnostics().iter().for_each(|diagnostic| self.emit(diagnostic));
+    }
+
+    pub(crate) fn emit(&mut self, diagnostic: &Diagnostic) {
+        self.output.error_count += usize::from(diagnostic.severity == Severity::Error);
+        // If reporting fails, there is nowhere left to report that.
+        match &mut self.output.errors {
+            Some(sink) => _ = guard_panic(|| Ok(sink(diagnostic))),
+            None => _ = writeln!(io::stderr(), "{diagnostic}"),
+        }
+    }
+}
+
+/// Runs the host's code, turning a panic into an error so that it never unwinds through the VM.
+#[inline]
+pub fn guard_panic<T>(host_code: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(host_code)).unwrap_or_else(panicked)
+}
+
+#[cold]
+fn panicked<T>(payload: Box<dyn std::any::Any + Send>) -> Result<T> {
+    let text = payload
+        .downcast_ref::<&str>()
+        .copied()
+        .or(payload.downcast_ref::<String>().map(String::as_str));
+    Err(error!("a native function panicked: {}", text.unwrap_or("no message")))
+}

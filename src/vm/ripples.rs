@@ -1,0 +1,353 @@
+//! Ripples: connecting to them and firing them.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::owners::{Owners, next_id};
+use super::requests::Work;
+use super::routine::Arguments;
+use super::{Callable, PropertyKind, Routine, Step, Vm};
+use crate::compile::Param;
+use crate::syntax::{Symbol, SymbolMap, sym};
+use crate::value::{self, Charge, Error, Handle, OrderedMap, Result, RippleScope, Value, fail};
+
+#[derive(Clone)]
+pub enum Handler {
+    Function(Symbol, Handle),
+    /// A closure of the host's, which has no name to be looked up by.
+    Host(Callable),
+    /// The id of a task that waits for the ripple.
+    Task(i32),
+}
+
+pub struct Connection {
+    id: i32,
+    /// Orders connections, even after ids have wrapped.
+    serial: u64,
+    ripple: Symbol,
+    scope: RippleScope,
+    handler: Handler,
+    is_once: bool,
+    is_connected: Cell<bool>,
+    /// What the handler's name found, and in which epoch of definitions.
+    callee: RefCell<Option<(u64, Callable)>>,
+    _charge: Charge,
+}
+
+type Connections = OrderedMap<i32, Rc<Connection>>;
+/// Those that a firing reaches, in order of connection.
+type Audience = Rc<[Rc<Connection>]>;
+
+/// All the connections to one name.
+#[derive(Default)]
+struct Ripple {
+    by_scope: HashMap<RippleScope, Connections>,
+    class_scopes: usize,
+    /// The last audience that was worked out: its scope, and the epoch of definitions.
+    audience: Option<(RippleScope, u64, Audience)>,
+}
+
+#[derive(Default)]
+pub struct Ripples {
+    by_name: HashMap<Symbol, Ripple>,
+    by_id: HashMap<i32, Rc<Connection>>,
+    owners: Owners,
+    /// The parameters of the ripples declared at file level.
+    pub declared: SymbolMap<Rc<[Param]>>,
+    last_id: i32,
+    last_serial: u64,
+}
+
+impl Ripples {
+    /// Whether anything at all is connected to this name.
+    #[inline]
+    pub fn is_heard(&self, name: Symbol) -> bool {
+        !self.by_id.is_empty() && self.by_name.contains_key(&name)
+    }
+
+    /// Whether anything is connected at the scope of one of these classes.
+    pub fn has_class_listener(&self, name: Symbol, classes: &[Symbol]) -> bool {
+        let ripple = self.by_name.get(&name).filter(|ripple| ripple.class_scopes > 0);
+        ripple.is_some_and(|it| {
+            classes.iter().any(|&class| it.by_scope.contains_key(&RippleScope::Class(class)))
+        })
+    }
+}
+
+impl Connection {
+    /// The objects that it ends with.
+    fn owners(&self) -> [Handle; 2] {
+        let proxy = if let RippleScope::Proxy(owner) = self.scope { owner } else { Handle::NULL };
+        [proxy, if let Handler::Function(_, object) = self.handler { object } else { Handle::NULL }]
+    }
+}
+
+impl Vm {
+    pub(crate) fn connect_handler(
+        &mut self,
+        ripple: Symbol,
+        scope: RippleScope,
+        handler: Handler,
+        is_once: bool,
+    ) -> Result<i32> {
+        if ripple == sym::NONE {
+            fail!("cannot connect to a null ripple");
+        }
+        if let Handler::Function(name, object) = handler {
+            self.callee_of(name, object)?;
+        }
+        let (ripples, _charge) =
+            (&mut self.ripples, Charge::new(&self.heap, 2 * size_of::<Connection>())?);
+        let id = next_id(&mut ripples.last_id, |id| ripples.by_id.contains_key(&id));
+        ripples.last_serial += 1;
+        let (serial, is_connected, callee) =
+            (ripples.last_serial, Cell::new(true), RefCell::default());
+        let connection = Rc::new(Connection {
+            id,
+            serial,
+            ripple,
+            scope,
+            handler,
+            is_once,
+            is_connected,
+            callee,
+            _charge,
+        });
+        for owner in connection.owners().into_iter().filter(|owner| !owner.is_null()) {
+            self.store.links_mut(owner)?;
+        }
+        let known = ripples.by_name.get_mut(&ripple).and_then(|it| it.by_scope.get_mut(&scope));
+        let is_first = known.is_none();
+        match known {
+            Some(connections) => connections.push(id, connection.clone())?,
+            None => {
+                let mut connections = Connections::new(&self.heap)?;
+                connections.push(id, connection.clone())?;
+                let named = ripples.by_name.entry(ripple).or_default();
+                named.class_scopes += usize::from(matches!(scope, RippleScope::Class(_)));
+                named.by_scope.insert(scope, connections);
+            }
+        }
+        ripples.by_name.entry(ripple).or_default().audience = None;
+        connection.owners().into_iter().for_each(|owner| ripples.owners.add(owner, id));
+        ripples.by_id.insert(id, connection);
+        if is_first {
+            self.scope_changed(ripple, scope)?;
+        }
+        Ok(id)
+    }
+
+    /// An unknown id is ignored. A task that was waiting on the connection is left as it is.
+    pub(crate) fn disconnect_id(&mut self, id: i32) {
+        let ripples = &mut self.ripples;
+        let Some(connection) = ripples.by_id.remove(&id) else { return };
+        connection.is_connected.set(false);
+        connection.owners().into_iter().for_each(|owner| ripples.owners.remove(owner, id));
+        let Some(ripple) = ripples.by_name.get_mut(&connection.ripple) else { return };
+        ripple.audience = None;
+        let connections = ripple.by_scope.get_mut(&connection.scope);
+        if connections.is_some_and(|it| it.remove(&id).is_some() && it.is_empty()) {
+            ripple.by_scope.remove(&connection.scope);
+            ripple.class_scopes -= usize::from(matches!(connection.scope, RippleScope::Class(_)));
+            if ripple.by_scope.is_empty() {
+                ripples.by_name.remove(&connection.ripple);
+            }
+            // Objects that stay watched for lack of memory are only slower.
+            _ = self.scope_changed(connection.ripple, connection.scope);
+        }
+    }
+
+    /// Ends a connection, and the task that waits on it.
+    pub(crate) fn end_connection(&mut self, id: i32) {
+        let handler = self.ripples.by_id.get(&id).map(|connection| connection.handler.clone());
+        self.disconnect_id(id);
+        if let Some(Handler::Task(task)) = handler {
+            self.cancel_request(task);
+        }
+    }
+
+    pub(super) fn disconnect_all_of(&mut self, object: Handle) {
+        self.ripples.owners.ids_of(object).into_iter().for_each(|id| self.end_connection(id));
+    }
+
+    /// Keeps the objects that must fire a built-in ripple on the paths that do so.
+    fn scope_changed(&mut self, ripple: Symbol, scope: RippleScope) -> Result<()> {
+        let objects = match (ripple, scope) {
+            (sym::CHANGED, RippleScope::Proxy(object)) => vec![object],
+            (sym::CHANGED | sym::DESTROYING, RippleScope::Class(class)) => {
+                self.redefined();
+                self.store.select(|it| {
+                    ripple == sym::CHANGED && self.shapes.chain_of(it.shape).order.contains(&class)
+                })
+            }
+            _ => return Ok(()),
+        };
+        for object in objects {
+            let own = self
+                .ripples
+                .by_name
+                .get(&ripple)
+                .is_some_and(|it| it.by_scope.contains_key(&RippleScope::Proxy(object)));
+            let is_watched =
+                own || self.ripples.has_class_listener(ripple, self.chain_order(object));
+            self.store[object].shape =
+                self.shapes.with_watch(self.store.find(object)?.shape, is_watched)?;
+        }
+        Ok(())
+    }
+
+    /// The connections that a firing at this scope reaches.
+    pub(crate) fn audience(
+        &mut self,
+        name: Symbol,
+        scope: RippleScope,
+    ) -> Result<Option<Audience>> {
+        let Some(ripple) = self.ripples.by_name.get(&name) else { return Ok(None) };
+        if let Some((known, epoch, audience)) = &ripple.audience
+            && (*known, *epoch) == (scope, self.methods.epoch)
+        {
+            return Ok(Some(audience.clone()));
+        }
+        let is_inside = |inner: &RippleScope| match (scope, *inner) {
+            (RippleScope::Class(class), RippleScope::Class(inner)) => self
+                .namespaces
+                .order(inner, &self.symbols)
+                .is_ok_and(|order| order.contains(&class)),
+            (RippleScope::Class(class), RippleScope::Proxy(object)) => {
+                self.chain_order(object).contains(&class)
+            }
+            (scope, _) => scope == RippleScope::Standard,
+        };
+        let scopes: smallvec::SmallVec<[RippleScope; 4]> = match scope {
+            RippleScope::Proxy(object) => {
+                let classes = self.chain_order(object).iter().filter(|_| ripple.class_scopes > 0);
+                classes.map(|&class| RippleScope::Class(class)).chain([scope]).collect()
+            }
+            _ => ripple.by_scope.keys().copied().filter(is_inside).collect(),
+        };
+        let lists = scopes.iter().filter_map(|scope| ripple.by_scope.get(scope));
+        let mut reached: Vec<_> =
+            lists.flat_map(|list| list.iter().map(|(_, it)| it.clone())).collect();
+        if reached.is_empty() {
+            return Ok(None);
+        }
+        reached.sort_by_key(|connection| connection.serial);
+        let audience = Audience::from(reached);
+        self.ripples.by_name.entry(name).or_default().audience =
+            Some((scope, self.methods.epoch, audience.clone()));
+        Ok(Some(audience))
+    }
+
+    /// Has a ripple fire once the running native or routine step is over.
+    pub(crate) fn start_firing(
+        &mut self,
+        name: Symbol,
+        scope: RippleScope,
+        mut args: Arguments,
+    ) -> Result<()> {
+        if name == sym::NONE {
+            fail!("cannot fire a null ripple");
+        }
+        if let RippleScope::Proxy(owner) = scope {
+            self.store.find(owner)?;
+        }
+        if let Some(params) = self.declared_params(name, scope) {
+            if args.len() > params.len() {
+                let (name, most) = (&self.symbols[name], params.len());
+                fail!(
+                    "too many arguments: the ripple `{name}` takes {most}, but was given {}",
+                    args.len()
+                );
+            }
+            args.resize(params.len(), Value::Void);
+            for (arg, param) in args.iter_mut().zip(&*params) {
+                *arg = match (arg.take(), &param.default) {
+                    (Value::Void, None) => self.default_value(param.ty)?,
+                    (Value::Void, Some(default)) => self.storable(default.clone(), param.ty)?,
+                    (given, _) => value::convert(given, param.ty, self)?,
+                };
+            }
+        }
+        if let Some(audience) = self.audience(name, scope)? {
+            self.finish_with(Firing { audience, next: 0, args });
+        }
+        Ok(())
+    }
+
+    fn declared_params(&self, name: Symbol, scope: RippleScope) -> Option<Rc<[Param]>> {
+        let of_class = |class: &Symbol| match &self.classes.get(*class)?.properties.get(&name)?.kind
+        {
+            PropertyKind::Ripple(params) => Some(params.clone()),
+            _ => None,
+        };
+        let from_class = match scope {
+            RippleScope::Standard => None,
+            RippleScope::Class(class) => {
+                self.namespaces.order(class, &self.symbols).ok()?.iter().find_map(of_class)
+            }
+            RippleScope::Proxy(object) => self.chain_order(object).iter().find_map(of_class),
+        };
+        from_class.or_else(|| self.ripples.declared.get(&name).cloned())
+    }
+
+    /// A ripple's `Wait()`.
+    pub(crate) fn wait_for_ripple(&mut self, ripple: Symbol, scope: RippleScope) -> Result<()> {
+        let place = self.task_that_may_wait()?;
+        let task = self.requests.get(place).map_or(0, |request| request.id);
+        let id = self.connect_handler(ripple, scope, Handler::Task(task), true)?;
+        if let Some(Work::Task { connection, .. }) = self.requests.get(place).map(|it| &mut it.work)
+        {
+            *connection = Some(id);
+        }
+        self.finish_by_waiting();
+        Ok(())
+    }
+}
+
+struct Firing {
+    audience: Audience,
+    next: usize,
+    args: Arguments,
+}
+
+impl Routine for Firing {
+    fn resume(&mut self, vm: &mut Vm, _: Value) -> Result<Step> {
+        while let Some(connection) = self.audience.get(self.next) {
+            self.next += 1;
+            if !connection.is_connected.get() {
+                continue;
+            }
+            if connection.is_once {
+                vm.disconnect_id(connection.id);
+            }
+            match connection.handler {
+                Handler::Task(id) if let Some(place) = vm.requests.place_of(id) => {
+                    return Ok(Step::Wake(place, self.args.first().cloned().unwrap_or_default()));
+                }
+                Handler::Task(_) => {}
+                Handler::Host(ref callee) => {
+                    return vm.stage_handler(callee.clone(), Handle::NULL, &self.args);
+                }
+                Handler::Function(name, object) => {
+                    let mut known = connection.callee.borrow_mut();
+                    let callee = match &*known {
+                        Some((epoch, callee)) if *epoch == vm.methods.epoch => callee,
+                        _ => &known.insert((vm.methods.epoch, vm.callee_of(name, object)?)).1,
+                    };
+                    return vm.stage_handler(callee.clone(), object, &self.args);
+                }
+            }
+        }
+        Ok(Step::Done(Value::Void))
+    }
+
+    fn catch(&mut self, vm: &mut Vm, error: Error) -> Result<()> {
+        vm.report_at_entry(error)
+    }
+
+    fn is_entry_point(&self) -> bool {
+        true
+    }
+}

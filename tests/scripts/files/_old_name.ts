@@ -1,0 +1,1 @@
+Print("any ending");
