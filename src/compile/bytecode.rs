@@ -51,8 +51,19 @@ pub type Trail = Option<u32>;
 pub enum Step {
     Local(Slot),
     Global(u32),
-    Member { holder: Operand, name: Symbol, access: Access, trail: Trail },
-    Index { holder: Operand, keys: Operands, trail: Trail },
+    /// A `const` variable, no part of which may change.
+    Const(Symbol),
+    Member {
+        holder: Operand,
+        name: Symbol,
+        access: Access,
+        trail: Trail,
+    },
+    Index {
+        holder: Operand,
+        keys: Operands,
+        trail: Trail,
+    },
 }
 
 /// One operation. Each call puts its arguments in the slots from `base` on, where the callee's

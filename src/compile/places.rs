@@ -237,6 +237,11 @@ impl Emitter<'_, '_> {
             return Holder { value: path.hold(value), access, trail: None };
         };
         let step = match &mut place {
+            _ if let ExprKind::Name(name) = self.ast[id].kind
+                && self.is_const(name) =>
+            {
+                Step::Const(name)
+            }
             Place::Local(slot, _) => Step::Local(*slot),
             Place::Global(global, _) => Step::Global(*global),
             Place::Index(Holder { value, trail, .. }, keys) => {
@@ -271,6 +276,16 @@ impl Emitter<'_, '_> {
         path.held.into_iter().rev().for_each(|slot| self.emit(Op::Release { slot }, span));
     }
 
+    fn is_const(&mut self, name: Symbol) -> bool {
+        matches!(
+            self.variable(name),
+            Some(
+                Variable::Local(Local { is_const: true, .. })
+                    | Variable::Global(Global { is_const: true, .. })
+            )
+        )
+    }
+
     /// Reports a write to a constant, or to a part of one.
     pub fn check_not_const(&mut self, mut id: ExprId) {
         let mut parts = 0;
@@ -283,14 +298,10 @@ impl Emitter<'_, '_> {
     }
 
     pub fn check_variable_not_const(&mut self, Name { symbol: name, span }: Name, parts: usize) {
-        let (is_const, ty) = match self.variable(name) {
-            Some(Variable::Local(Local { is_const, ty, .. }))
-            | Some(Variable::Global(Global { is_const, ty, .. })) => (is_const, ty),
-            None => return,
-        };
+        let Some(ty) = self.variable_type(name) else { return };
         // Further in, the part may belong to an object, which is not the constant's.
         let is_own_part = parts == 1 && (ty.is_container() || ty == Type::Vector);
-        if is_const && (parts == 0 || is_own_part) {
+        if self.is_const(name) && (parts == 0 || is_own_part) {
             self.error(span, format!("cannot change `{}`: it is const", self.name(name)));
         }
     }

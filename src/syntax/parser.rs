@@ -37,6 +37,10 @@ pub fn parse(symbols: &mut Symbols, diagnostics: &mut Diagnostics) -> Ast {
 
 /// Whether the text stops in the middle of something, so that a REPL should ask for more.
 pub fn is_unfinished(text: &str) -> bool {
+    // A doc comment is waiting for what it documents.
+    if text.lines().next_back().is_some_and(|last| last.trim_start().starts_with("///")) {
+        return true;
+    }
     let mut lexer = Token::lexer(text);
     let (mut depth, mut first, mut last) = (0, None, Token::Semicolon);
     let (mut has_assignment, mut has_parameters) = (false, false);

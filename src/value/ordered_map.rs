@@ -121,7 +121,12 @@ impl<K: MapKey, V> OrderedMap<K, V> {
 
     #[inline]
     pub fn value_at_mut(&mut self, position: usize) -> Option<&mut V> {
-        self.entries.get_mut(position)?.as_mut().map(|(_, value)| value)
+        self.entry_at_mut(position).map(|(_, value)| value)
+    }
+
+    #[inline]
+    pub fn entry_at_mut(&mut self, position: usize) -> Option<(&K, &mut V)> {
+        self.entries.get_mut(position)?.as_mut().map(|(key, value)| (&*key, value))
     }
 
     pub fn get(&self, key: &K) -> Option<&V> {

@@ -145,6 +145,12 @@ impl Str {
         { self.buffer }.map(|buffer| unsafe { buffer.as_ref() })
     }
 
+    /// Whether dropping this string would leave its buffer to another.
+    #[inline]
+    pub(crate) fn is_shared(&self) -> bool {
+        self.header().is_some_and(|header| header.count.get() > 1)
+    }
+
     /// Whether both are the very same string, which is quicker to tell than equality.
     #[inline]
     pub(crate) fn is_identical(&self, other: &Str) -> bool {
@@ -218,9 +224,8 @@ impl Str {
     unsafe fn free(buffer: NonNull<Header>) {
         // SAFETY: nothing else can reach the buffer, and it was allocated with this layout.
         unsafe {
-            let header = buffer.read();
-            let layout = Str::layout(header.capacity as usize);
-            header.heap.credit(layout.size());
+            let layout = Str::layout(buffer.as_ref().capacity as usize);
+            (&raw const buffer.as_ref().heap).read().credit(layout.size());
             alloc::dealloc(buffer.as_ptr().cast(), layout);
         }
     }

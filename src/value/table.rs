@@ -126,6 +126,15 @@ impl Table {
         }
     }
 
+    /// The entry where this very string was last found, if it is still there.
+    #[inline(always)]
+    pub fn hinted_entry(&mut self, text: &Str) -> Option<&mut Entry> {
+        match self.0.entry_at_mut(text.hint()?.get() as usize)? {
+            (Key::Text(key), entry) if key.is_identical(text) => Some(entry),
+            _ => None,
+        }
+    }
+
     fn search_text(&self, text: &Str, hinted: usize) -> Option<usize> {
         if let Some(number) = spelled_int(text) {
             return self.position(&Key::Int(number));

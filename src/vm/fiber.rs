@@ -10,12 +10,11 @@
 //! - The buffers are reached only through raw pointers, so that those in frames stay usable.
 #![expect(unsafe_code)]
 
+use std::mem::MaybeUninit;
 use std::ptr;
 use std::rc::Rc;
 
-use smallvec::SmallVec;
-
-use super::fast::{Instr, leave};
+use super::fast::{Linked, leave};
 use super::{Function, Native, Routine, Vm};
 use crate::compile::{Pc, Slot};
 use crate::value::{Charge, Heap, Result, Value};
@@ -24,7 +23,7 @@ use crate::value::{Charge, Heap, Result, Value};
 #[repr(C)]
 pub struct Frame {
     /// Where typed code goes on, or [`leave`] in a frame that is not running typed code.
-    pub ip: *const Instr,
+    pub ip: *const Linked,
     pub base: *mut Value,
     /// Null for a routine, and for the frame at the bottom.
     pub function: *const Function,
@@ -153,7 +152,7 @@ impl Fiber {
 
     /// Has the top frame go on in typed code of its own function, made for the types that it holds.
     #[inline]
-    pub(super) fn go_to_typed(&mut self, ip: *const Instr) {
+    pub(super) fn go_to_typed(&mut self, ip: *const Linked) {
         self.top_mut().ip = ip;
     }
 
@@ -250,7 +249,7 @@ impl Fiber {
     }
 
     #[inline]
-    fn push(&mut self, ip: *const Instr, function: *const Function, base: Slot) -> Result<()> {
+    fn push(&mut self, ip: *const Linked, function: *const Function, base: Slot) -> Result<()> {
         if self.depth() + 1 == self.frames.len() {
             self.grow_frames()?;
         }
@@ -342,7 +341,26 @@ impl Vm {
         let pointers = (base..base + count).map(|slot| self.fiber.slot_pointer(slot));
         // SAFETY: while a native runs, any script that it calls runs on another fiber, so these
         // slots neither move nor change.
-        let args: SmallVec<[&Value; 8]> = pointers.map(|pointer| unsafe { &*pointer }).collect();
-        (native.call)(self, &args)
+        with_arguments(pointers.map(|pointer| unsafe { &*pointer }), |args| {
+            (native.call)(self, args)
+        })
     }
+}
+
+/// Lends out arguments as a slice, with no allocation for the usual few.
+#[inline(always)]
+pub fn with_arguments<'a, T>(
+    args: impl ExactSizeIterator<Item = &'a Value>,
+    call: impl FnOnce(&[&Value]) -> T,
+) -> T {
+    let (mut few, many): ([MaybeUninit<&Value>; 12], Vec<&Value>);
+    few = [MaybeUninit::uninit(); 12];
+    call(if args.len() <= few.len() {
+        let count = few.iter_mut().zip(args).map(|(place, arg)| _ = place.write(arg)).count();
+        // SAFETY: that many have just been written.
+        unsafe { few[..count].assume_init_ref() }
+    } else {
+        many = args.collect();
+        &many
+    })
 }

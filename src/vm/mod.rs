@@ -140,7 +140,7 @@ impl Vm {
             classes: classes::Classes::default(),
             interfaces: Vec::new(),
             files: files::Files::default(),
-            fast: fast::Cache::default(),
+            fast: fast::Cache::new(heap.signals().clone()),
             shapes: Shapes::new(&heap),
             worlds: worlds::Worlds::default(),
             clock: clock::Clock::default(),

@@ -3,7 +3,7 @@
 use super::{Deferred, Vm};
 use crate::compile::{Code, Step, Trail};
 use crate::syntax::{Symbol, sym};
-use crate::value::{Handle, Result, RippleScope, Value};
+use crate::value::{Handle, Result, RippleScope, Value, fail};
 
 /// The member of an object that a changed value is, or is a part of.
 pub type Owner = Option<(Handle, Symbol)>;
@@ -14,6 +14,7 @@ impl Vm {
         while let Some(step) = trail {
             trail = match code.steps[step as usize] {
                 Step::Local(_) | Step::Global(_) => None,
+                Step::Const(name) => fail!("cannot change `{}`: it is const", &self.symbols[name]),
                 Step::Index { trail, .. } => trail,
                 Step::Member { holder, name, access, trail } => match self.fetch(code, holder) {
                     Value::Struct(_, record) => {
@@ -35,6 +36,7 @@ impl Vm {
     pub(super) fn store_back(&mut self, code: &Code, trail: Trail, vector: Value) -> Result<()> {
         match trail.map(|step| code.steps[step as usize]) {
             None => {}
+            Some(Step::Const(_)) => _ = self.check_trail(code, trail)?,
             Some(Step::Local(slot)) => *self.fiber.slot_mut(slot) = vector,
             Some(Step::Global(global)) => self.write_global(global, vector)?,
             Some(Step::Member { holder, name, access, trail }) => {

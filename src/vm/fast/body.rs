@@ -4,6 +4,7 @@ use std::any::Any;
 
 use foldhash::HashMap;
 
+use super::dispatch::{LONGEST_RUN, Linked};
 use super::fuse::fuse;
 use super::instr::{Instr, Reg, Tag, To};
 use super::lower::{Lent, Line, Lowered};
@@ -11,7 +12,7 @@ use crate::compile::{Pc, Slot};
 use crate::syntax::Type;
 
 pub struct Body {
-    instrs: Box<[Instr]>,
+    instrs: Box<[Linked]>,
     /// One for each instruction.
     origins: Box<[Origin]>,
     lent: Vec<Lent>,
@@ -38,14 +39,28 @@ impl Body {
     pub fn new(lowered: Lowered) -> Body {
         let mut labels: HashMap<To, usize> = HashMap::default();
         let mut lines: Vec<Line> = Vec::new();
+        let mut run_start = 0;
         for line in fuse(&lowered) {
+            let starts_operation = lines
+                .last()
+                .is_some_and(|last| last.last < line.resume && line.resume <= line.last);
+            if lines.len() - run_start >= LONGEST_RUN
+                && starts_operation
+                && !matches!(line.instr, Instr::Label { .. })
+            {
+                // No operation has a negative position, so those are free to be labels.
+                let to = -(lines.len() as To);
+                lines.push(Line { instr: Instr::Jump { to }, ..line.clone() });
+                labels.insert(to, lines.len());
+                run_start = lines.len();
+            }
             match line.instr {
                 Instr::Label { pc } => _ = labels.insert(pc as To, lines.len()),
                 _ => lines.push(line),
             }
         }
         let distance =
-            |from: usize, to: usize| (to as To - from as To - 1) * size_of::<Instr>() as To;
+            |from: usize, to: usize| (to as To - from as To - 1) * size_of::<Linked>() as To;
         for position in 0..lines.len() {
             // A jump back to the step of a `foreach` takes that step itself.
             if let Instr::Jump { to } = lines[position].instr
@@ -73,24 +88,38 @@ impl Body {
             instrs.push(line.instr);
             origins.push(origin);
         }
+        let linked = instrs
+            .iter()
+            .zip(instrs.iter().skip(1).chain([&Instr::Trap]))
+            .map(|(&it, next)| Linked::before(it, next));
         let at_loop = |(pc, temporaries)| Entry { pc, position: labels[&(pc as To)], temporaries };
         let start = Entry { pc: 0, position: 0, temporaries: Vec::new() };
         let entries = [start].into_iter().chain(lowered.loops.into_iter().map(at_loop)).collect();
-        Body { instrs: instrs.into(), origins: origins.into(), lent, entries, _keep: lowered.keep }
+        Body {
+            instrs: linked.collect(),
+            origins: origins.into(),
+            lent,
+            entries,
+            _keep: lowered.keep,
+        }
     }
 
-    pub fn start(&self) -> *const Instr {
+    pub fn start(&self) -> *const Linked {
         self.instrs.as_ptr()
     }
 
-    pub fn entry_at(&self, pc: Pc, fits: impl Fn(&[(Slot, Type)]) -> bool) -> Option<*const Instr> {
+    pub fn entry_at(
+        &self,
+        pc: Pc,
+        fits: impl Fn(&[(Slot, Type)]) -> bool,
+    ) -> Option<*const Linked> {
         let entry = &self.entries[self.entries.binary_search_by_key(&pc, |entry| entry.pc).ok()?];
         fits(&entry.temporaries).then(|| self.start().wrapping_add(entry.position))
     }
 
     /// `None` for an instruction of another body.
-    pub fn origin(&self, ip: *const Instr) -> Option<Origin> {
-        self.origins.get(ip.addr().checked_sub(self.start().addr())? / size_of::<Instr>()).copied()
+    pub fn origin(&self, ip: *const Linked) -> Option<Origin> {
+        self.origins.get(ip.addr().checked_sub(self.start().addr())? / size_of::<Linked>()).copied()
     }
 
     pub fn lent_at(&self, origin: Origin) -> &[(Reg, Tag)] {

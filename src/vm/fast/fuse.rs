@@ -319,8 +319,8 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 5000, ..Default::default() })]
 
         #[test]
-        fn a_reciprocal_divides_exactly(any: i32, wide in 2..i32::MAX, narrowing in 0..31) {
-            let divisor = (wide >> narrowing).max(2);
+        fn a_reciprocal_divides_exactly(any: i32, wide in 2..i32::MAX, narrowing in 0..31u32) {
+            let divisor = i32::max(wide >> narrowing, 2);
             let Instr::DivImm { shift, reciprocal, .. } = by_reciprocal(Divide, Reg(0), Reg(0), divisor as u32) else {
                 unreachable!()
             };

@@ -157,10 +157,39 @@ pub struct CreateSite {
 /// next instruction.
 pub type To = i32;
 
-#[derive(Clone, Copy, Debug)]
-#[repr(u16)]
-#[rustfmt::skip]
-pub enum Instr {
+/// Defines the instructions, and an opcode for each.
+macro_rules! instructions {
+    ($($(#[$doc:meta])* $name:ident $({ $($fields:tt)* })?,)*) => {
+        #[derive(Clone, Copy, Debug)]
+        #[repr(u16)]
+        pub enum Instr {
+            $($(#[$doc])* $name $({ $($fields)* })?,)*
+        }
+
+        #[cfg(threaded_dispatch)]
+        #[derive(Clone, Copy)]
+        pub enum Opcode {
+            $($name,)*
+        }
+
+        #[cfg(threaded_dispatch)]
+        impl Opcode {
+            pub const COUNT: usize = [$(Opcode::$name),*].len();
+        }
+
+        #[cfg(threaded_dispatch)]
+        impl Instr {
+            #[inline(always)]
+            pub const fn opcode(&self) -> Opcode {
+                match self {
+                    $(Instr::$name { .. } => Opcode::$name,)*
+                }
+            }
+        }
+    };
+}
+
+instructions! {
     /// Where a call of a function with no typed code lands.
     Enter,
     /// Where a return to a frame that is not typed lands.
@@ -293,25 +322,6 @@ pub enum Instr {
 }
 
 const _: () = assert!(size_of::<Instr>() == 16);
-
-/// Lets the two instructions below be statics. They hold no pointer.
-pub struct Marker(Instr);
-
-#[expect(unsafe_code)]
-// SAFETY: a marker is never written, and holds no pointer.
-unsafe impl Sync for Marker {}
-
-static MARKERS: [Marker; 2] = [Marker(Instr::Enter), Marker(Instr::Leave)];
-
-#[inline(always)]
-pub fn enter() -> *const Instr {
-    &MARKERS[0].0
-}
-
-#[inline(always)]
-pub fn leave() -> *const Instr {
-    &MARKERS[1].0
-}
 
 impl Instr {
     /// The register that the instruction writes a plain value to, where any other would do.

@@ -11,39 +11,47 @@
 #![expect(unsafe_code)]
 #![expect(unsafe_op_in_unsafe_fn, reason = "the invariants above cover every function here")]
 
-use smallvec::SmallVec;
+use std::mem::ManuallyDrop;
 
+use super::dispatch::{self, Linked, leave};
 use super::fuse::quotient;
-use super::instr::{Argument, CreateSite, Instr, NativeSite, Reg, Tag, To, Unary, leave};
+use super::instr::{Argument, CreateSite, Instr, NativeSite, Reg, TableKey, Tag, To, Unary};
 use super::rows::NO_HOOK;
 use super::slots::{Raw, Slots};
 use crate::compile::Pc;
 use crate::syntax::ast::BinaryOp;
-use crate::value::{self, Handle, Result, Signals, Value, float_op, holds, int_op, pick};
+use crate::value::{self, Entry, Handle, Result, Value, float_op, holds, int_op, pick};
 use crate::vm::execute::Site;
-use crate::vm::fiber::Frame;
+use crate::vm::fiber::{Frame, with_arguments};
 use crate::vm::{Function, Vm};
 
-/// Why the machine stopped at an instruction.
+/// Why an instruction did not simply lead to the next.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stop {
-    /// The top frame is not typed.
-    Left,
-    /// It met something that it was not made for.
-    Missed,
-    /// Bytecode has to see to something first: a signal, or a full stack.
-    Declined,
-    /// It needs the whole VM.
-    Calls,
+pub enum Exit {
+    Jumped,
+    /// It needs to call a function, which its quick form does not, to save saving registers.
+    Slow,
+    /// The machine cannot go on by itself. The instruction says why, unless a [`Pause`] does.
+    Stop,
+}
+
+/// A reason to stop that is no fault of the instruction.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Pause {
+    #[default]
+    None,
+    /// There is a signal, or the stack is full.
+    ForBytecode,
+    /// Handlers have piled up on the Rust stack. The machine goes on where it is.
+    ToUnwind,
 }
 
 #[derive(Clone, Copy)]
 pub struct Machine {
     /// The instruction after the one that is running.
-    pub ip: *const Instr,
+    pub ip: *const Linked,
     pub slots: Slots,
     pub frame: *mut Frame,
-    pub signals: *const Signals,
 }
 
 impl Vm {
@@ -57,72 +65,121 @@ impl Vm {
 
 #[inline(never)]
 unsafe fn interpret(vm: &mut Vm) -> Result<()> {
-    let signals = std::sync::Arc::as_ptr(vm.heap.signals());
+    let stack_floor = dispatch::stack_floor();
     loop {
         let frame = vm.fiber.top;
-        let mut machine = Machine { ip: (*frame).ip, slots: Slots((*frame).base), frame, signals };
-        let stop = loop {
-            let instr = &*machine.ip;
-            machine.ip = machine.ip.add(1);
-            if let Err(stop) = machine.execute(vm, instr) {
-                break stop;
-            }
-        };
-        vm.fiber.top = machine.frame;
-        if stop == Stop::Left {
-            return Ok(());
+        let machine = Machine { ip: (*frame).ip, slots: Slots((*frame).base), frame };
+        vm.fast.stack_floor = stack_floor;
+        dispatch::run(machine, vm);
+        if vm.fast.pause == Pause::ToUnwind {
+            vm.fast.pause = Pause::None;
+            continue;
         }
-        (*machine.frame).ip = machine.ip;
-        match stop {
-            Stop::Calls => call_out(vm, machine.frame)?,
-            _ => fall_back(vm, machine.frame, stop),
+        match (*(*vm.fiber.top).ip.sub(1)).instr {
+            Instr::Enter | Instr::Leave => {
+                (*vm.fiber.top).ip = leave();
+                return Ok(());
+            }
+            _ => see_to(vm, vm.fiber.top)?,
         }
     }
 }
 
+/// Deals with the instruction before the frame's `ip`, at which the machine has stopped.
+#[inline(always)]
+unsafe fn see_to(vm: &mut Vm, frame: *mut Frame) -> Result<()> {
+    let general = |vm: &mut Vm, pc: Pc| vm.execute(Site { function: &*(*frame).function, pc });
+    match (*(*frame).ip.sub(1)).instr {
+        _ if vm.fast.pause == Pause::ForBytecode => fall_back(vm, frame),
+        Instr::CallNative { base, site } => call_native(vm, Slots((*frame).base), base, &*site)?,
+        Instr::General { pc } => _ = general(vm, pc)?,
+        // No operation that jumps can call a script, so the frame stays as it is.
+        Instr::GeneralJump { pc, to } => {
+            if let Some(target) = general(vm, pc)? {
+                (*frame).ip = (*frame).ip.byte_offset(to as isize);
+                if vm.heap.signals().is_any_raised() {
+                    vm.fiber.go_to(target);
+                }
+            }
+        }
+        _ => fall_back(vm, frame),
+    }
+    Ok(())
+}
+
 impl Machine {
+    /// Writes the machine back to the top frame.
     #[inline(always)]
-    pub unsafe fn execute(&mut self, vm: &mut Vm, instr: &Instr) -> Result<(), Stop> {
+    pub unsafe fn park(self, vm: &mut Vm) {
+        (*self.frame).ip = self.ip;
+        vm.fiber.top = self.frame;
+    }
+
+    /// Runs one instruction.
+    #[inline(always)]
+    pub unsafe fn step<const IS_QUICK: bool>(&mut self, vm: &mut Vm) -> Result<(), Exit> {
         use Instr::*;
+        let instr = &(*self.ip).instr;
+        self.ip = self.ip.add(1);
         let slots = self.slots;
         let at = |reg| slots.at(reg);
+        let unless_quick = |is_slow: bool| if IS_QUICK && is_slow { slow() } else { Ok(()) };
+        if let SetGlobal { tag, .. } | SetField { tag, .. } | SetEntry { tag, .. } = *instr {
+            unless_quick(tag == Tag::String)?;
+        }
         let (int, float) = (|reg| at(reg).int(), |reg| at(reg).float());
         match *instr {
             Enter => {
-                ((*self.frame).ip, (*self.frame).pc) = (leave(), 0);
-                return Err(Stop::Left);
+                (*self.frame).pc = 0;
+                return Err(Exit::Stop);
             }
-            Leave => return Err(Stop::Left),
-            Label { .. } | Trap => return Err(Stop::Missed),
-            General { .. } | GeneralJump { .. } | CallNative { .. } => return Err(Stop::Calls),
+            Leave
+            | Label { .. }
+            | Trap
+            | General { .. }
+            | GeneralJump { .. }
+            | CallNative { .. } => return Err(Exit::Stop),
             Expect { tag, reg, detail } => require(at(reg).is(tag, detail))?,
 
-            Jump { to } => self.jump_if(true, to)?,
-            JumpBool { when, reg, to } => self.jump_if(at(reg).bool() == when, to)?,
-            JumpInt { op, a, b, to } => self.jump_if(holds(op, int(a), int(b)), to)?,
+            Jump { to } => self.jump_if(vm, true, to)?,
+            JumpBool { when, reg, to } => self.jump_if(vm, at(reg).bool() == when, to)?,
+            JumpInt { op, a, b, to } => self.jump_if(vm, holds(op, int(a), int(b)), to)?,
             JumpFloat { op, when, a, b, to } => {
-                self.jump_if(holds(op, float(a), float(b)) == when, to)?
+                self.jump_if(vm, holds(op, float(a), float(b)) == when, to)?
             }
-            JumpLess { a, b, to } => self.jump_if(int(a) < int(b), to)?,
-            JumpLessOrEqual { a, b, to } => self.jump_if(int(a) <= int(b), to)?,
-            JumpEqual { when, a, b, to } => self.jump_if((int(a) == int(b)) == when, to)?,
-            JumpLessImm { a, imm, to } => self.jump_if(int(a) < imm, to)?,
-            JumpGreaterImm { a, imm, to } => self.jump_if(int(a) > imm, to)?,
-            JumpEqualImm { when, a, imm, to } => self.jump_if((int(a) == imm) == when, to)?,
-            JumpFloatLess { when, a, b, to } => self.jump_if((float(a) < float(b)) == when, to)?,
-            JumpFloatBelow { when, a, high, to } => self.jump_if((float(a) <= high) == when, to)?,
-            JumpFloatAbove { when, a, low, to } => self.jump_if((float(a) >= low) == when, to)?,
+            JumpLess { a, b, to } => self.jump_if(vm, int(a) < int(b), to)?,
+            JumpLessOrEqual { a, b, to } => self.jump_if(vm, int(a) <= int(b), to)?,
+            JumpEqual { when, a, b, to } => self.jump_if(vm, (int(a) == int(b)) == when, to)?,
+            JumpLessImm { a, imm, to } => self.jump_if(vm, int(a) < imm, to)?,
+            JumpGreaterImm { a, imm, to } => self.jump_if(vm, int(a) > imm, to)?,
+            JumpEqualImm { when, a, imm, to } => self.jump_if(vm, (int(a) == imm) == when, to)?,
+            JumpFloatLess { when, a, b, to } => {
+                self.jump_if(vm, (float(a) < float(b)) == when, to)?
+            }
+            JumpFloatBelow { when, a, high, to } => {
+                self.jump_if(vm, (float(a) <= high) == when, to)?
+            }
+            JumpFloatAbove { when, a, low, to } => {
+                self.jump_if(vm, (float(a) >= low) == when, to)?
+            }
             JumpAlive { when, object, to } => {
-                self.jump_if(vm.is_live(at(object).handle()) == when, to)?
+                let is_live = vm.is_live(at(object).handle());
+                self.jump_if(vm, is_live == when, to)?;
             }
-            StepLess { a, b, step, to } => self.jump_if(advance(at(a), step) < int(b), to)?,
-            StepLessImm { a, step, imm, to } => self.jump_if(advance(at(a), step) < imm, to)?,
-            StepGreaterImm { a, step, imm, to } => self.jump_if(advance(at(a), step) > imm, to)?,
+            StepLess { a, b, step, to } => self.jump_if(vm, advance(at(a), step) < int(b), to)?,
+            StepLessImm { a, step, imm, to } => self.jump_if(vm, advance(at(a), step) < imm, to)?,
+            StepGreaterImm { a, step, imm, to } => {
+                self.jump_if(vm, advance(at(a), step) > imm, to)?
+            }
 
             LoadWord { tag, dst, bits } => at(dst).set_word(tag, bits),
             LoadConstant { tag, dst, value } => at(dst).copy_from(Raw(value.cast_mut()), tag),
             Move { tag, dst, src } => at(dst).copy_from(at(src), tag),
             MoveWord { tag, dst, src } => at(dst).copy_word_from(at(src), tag),
+            Share { tag, dst, src } if IS_QUICK => {
+                unless_quick(!at(dst).share_quickly(at(src), tag))?
+            }
+            Release { reg } if IS_QUICK => unless_quick(!at(reg).release_quickly())?,
             Share { tag, dst, src } => at(dst).share_from(at(src), tag),
             Take { dst, src } => at(dst).take_from(at(src)),
             Release { reg } => at(reg).release(),
@@ -221,6 +278,7 @@ impl Machine {
                         Raw(room.as_mut_ptr()).copy_from(at(src), tag);
                         (*cell).members.set_len((*cell).members.len() + 1);
                     }
+                    _ if IS_QUICK => slow()?,
                     _ => found(push_member(vm, at(object), at(src), tag))?,
                 }
                 (*cell).shape.0 = longer as u32;
@@ -248,12 +306,12 @@ impl Machine {
             }
             Push { tag, src, array } => found(push(at(array), at(src), tag))?,
             GetEntry { tag, dst, table, ref key, detail } => {
-                let entry = Raw(&raw mut found(key.entry_in(at(table).table(), slots))?.value);
+                let entry = Raw(&raw mut found(entry::<IS_QUICK>(at(table), key, slots)?)?.value);
                 require(entry.is(tag, detail.into()))?;
                 at(dst).copy_from(entry, if tag < Tag::FIRST_COUNTED { tag } else { Tag::Void });
             }
             SetEntry { tag, declares, src, table, ref key } => {
-                match key.entry_in(at(table).table(), slots) {
+                match entry::<IS_QUICK>(at(table), key, slots)? {
                     Some(entry) => {
                         require(Raw(&raw mut entry.value).tag() == tag as u32)?;
                         Raw(&raw mut entry.value).store_from(at(src), tag);
@@ -263,7 +321,7 @@ impl Machine {
                 }
             }
             HasEntry { dst, table, ref key } => {
-                at(dst).set_bool(key.position_in(at(table).table(), slots).is_some())
+                at(dst).set_bool(entry::<IS_QUICK>(at(table), key, slots)?.is_some())
             }
             NextElement { tag, dst, state, to, exit } => {
                 let (array, position) = (at(state).array(), at(state.plus(1)));
@@ -274,31 +332,31 @@ impl Machine {
                     at(dst).copy_from(Raw(item), tag);
                 } else {
                     require(!array.is_host())?;
-                    return self.jump_if(true, exit);
+                    return self.jump_if(vm, true, exit);
                 }
                 position.set_int(index + 1);
-                self.jump_if(true, to)?;
+                self.jump_if(vm, true, to)?;
             }
             NextObject { dst, state, to, exit } => {
                 let set = vm.store.set(at(state).handle());
                 let Some(&(object, _)) =
                     set.and_then(|set| set.objects.next(at(state.plus(1)).cursor()))
                 else {
-                    return self.jump_if(true, exit);
+                    return self.jump_if(vm, true, exit);
                 };
                 at(dst).set_handle(object);
-                self.jump_if(true, to)?;
+                self.jump_if(vm, true, to)?;
             }
 
             Call { base, function } => {
                 self.check_call(vm, at(base), function)?;
-                self.call(at(base), function);
+                self.call(vm, at(base), function)?;
             }
             CallMethod { base, object, row } => {
                 let function = std::ptr::with_exposed_provenance(found(vm.ask(at(object), row))?.1);
                 self.check_call(vm, at(base), function)?;
                 at(base).set_handle(at(object).handle());
-                self.call(at(base), function);
+                self.call(vm, at(base), function)?;
             }
             Create { base, site } => {
                 let (constructor, receiver) = ((*site).constructor, at(base.plus(1)));
@@ -309,7 +367,7 @@ impl Machine {
                 at(base).set_handle(object);
                 if !constructor.is_null() {
                     receiver.set_handle(object);
-                    self.call(receiver, constructor);
+                    self.call(vm, receiver, constructor)?;
                 }
             }
             Created { base } => {
@@ -322,24 +380,26 @@ impl Machine {
                 require((*cell).links.is_none() && !(*cell).is_dying)?;
                 if hook != NO_HOOK {
                     self.check_call(vm, receiver, std::ptr::with_exposed_provenance(hook))?;
-                    receiver.set_handle(object);
-                    self.call(receiver, std::ptr::with_exposed_provenance(hook));
                 }
                 (*cell).is_dying = true;
                 at(base).set_handle(object);
+                if hook != NO_HOOK {
+                    receiver.set_handle(object);
+                    self.call(vm, receiver, std::ptr::with_exposed_provenance(hook))?;
+                }
             }
             Destroyed { base } => found(destroyed(vm, at(base), at(base.plus(1))))?,
             Return { tag, src } => {
                 at(Reg(0)).copy_from(at(src), tag);
-                self.return_to_caller();
+                self.return_to_caller(vm)?;
             }
             ReturnWord { tag, src } => {
                 at(Reg(0)).copy_word_from(at(src), tag);
-                self.return_to_caller();
+                self.return_to_caller(vm)?;
             }
             ReturnVoid => {
                 at(Reg(0)).set_word(Tag::Void, 0);
-                self.return_to_caller();
+                self.return_to_caller(vm)?;
             }
         }
         Ok(())
@@ -348,56 +408,89 @@ impl Machine {
     /// Every jump looks for signals, so no loop can miss one. Stopping here is stopping at the
     /// target, which is where an operation starts.
     #[inline(always)]
-    unsafe fn jump_if(&mut self, is_taken: bool, to: To) -> Result<(), Stop> {
+    unsafe fn jump_if(&mut self, vm: &mut Vm, is_taken: bool, to: To) -> Result<(), Exit> {
         if is_taken {
             self.ip = self.ip.byte_offset(to as isize);
-            if (*self.signals).is_any_raised() {
-                std::hint::cold_path();
+            if vm.fast.signals.is_any_raised() {
                 self.ip = self.ip.add(1);
-                return Err(Stop::Declined);
+                return Err(pause(vm, Pause::ForBytecode));
             }
+            return self.check_stack(vm).and(Err(Exit::Jumped));
         }
         Ok(())
     }
 
     #[inline(always)]
-    unsafe fn check_call(&self, vm: &Vm, base: Raw, function: *const Function) -> Result<(), Stop> {
+    fn check_stack(&self, vm: &mut Vm) -> Result<(), Exit> {
+        if dispatch::has_reached(vm.fast.stack_floor) {
+            Err(pause(vm, Pause::ToUnwind))
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn check_call(
+        &self,
+        vm: &mut Vm,
+        base: Raw,
+        function: *const Function,
+    ) -> Result<(), Exit> {
         let end = base.0.wrapping_byte_add((*function).profile.frame_bytes);
         if self.frame.add(1) >= vm.fiber.frame_limit
             || end > vm.fiber.slots_end
-            || (*self.signals).is_any_raised()
+            || vm.fast.signals.is_any_raised()
         {
-            std::hint::cold_path();
-            return Err(Stop::Declined);
+            return Err(pause(vm, Pause::ForBytecode));
         }
         Ok(())
     }
 
     #[inline(always)]
-    unsafe fn call(&mut self, base: Raw, function: *const Function) {
+    unsafe fn call(
+        &mut self,
+        vm: &mut Vm,
+        base: Raw,
+        function: *const Function,
+    ) -> Result<(), Exit> {
         (*self.frame).ip = self.ip;
         self.frame = self.frame.add(1);
         ((*self.frame).base, (*self.frame).function) = (base.0, function);
         (self.ip, self.slots) = ((*function).profile.entry.get(), Slots(base.0));
+        self.check_stack(vm).and(Err(Exit::Jumped))
     }
 
     #[inline(always)]
-    unsafe fn return_to_caller(&mut self) {
+    unsafe fn return_to_caller(&mut self, vm: &mut Vm) -> Result<(), Exit> {
         self.frame = self.frame.sub(1);
         (self.ip, self.slots) = ((*self.frame).ip, Slots((*self.frame).base));
+        self.check_stack(vm).and(Err(Exit::Jumped))
     }
 }
 
 #[inline(always)]
-fn found<T>(result: Option<T>) -> Result<T, Stop> {
+fn pause(vm: &mut Vm, reason: Pause) -> Exit {
+    std::hint::cold_path();
+    vm.fast.pause = reason;
+    Exit::Stop
+}
+
+#[inline(always)]
+fn slow<T>() -> Result<T, Exit> {
+    std::hint::cold_path();
+    Err(Exit::Slow)
+}
+
+#[inline(always)]
+fn found<T>(result: Option<T>) -> Result<T, Exit> {
     result.ok_or_else(|| {
         std::hint::cold_path();
-        Stop::Missed
+        Exit::Stop
     })
 }
 
 #[inline(always)]
-fn require(is_met: bool) -> Result<(), Stop> {
+fn require(is_met: bool) -> Result<(), Exit> {
     found(is_met.then_some(()))
 }
 
@@ -419,17 +512,31 @@ unsafe fn global_at(vm: &mut Vm, global: u32) -> Raw {
 }
 
 #[inline(always)]
-unsafe fn word<'a>(array: Raw, index: i32) -> Result<&'a mut u32, Stop> {
+unsafe fn entry<'a, const IS_QUICK: bool>(
+    table: Raw,
+    key: &TableKey,
+    slots: Slots,
+) -> Result<Option<&'a mut Entry>, Exit> {
+    match IS_QUICK {
+        true => {
+            key.hinted_entry_in(table.table(), slots).map_or_else(slow, |entry| Ok(Some(entry)))
+        }
+        false => Ok(key.entry_in(table.table(), slots)),
+    }
+}
+
+#[inline(always)]
+unsafe fn word<'a>(array: Raw, index: i32) -> Result<&'a mut u32, Exit> {
     found(array.array().words.get_mut(index as u32 as usize))
 }
 
 #[inline(always)]
-unsafe fn item(array: Raw, index: i32) -> Result<Raw, Stop> {
+unsafe fn item(array: Raw, index: i32) -> Result<Raw, Exit> {
     found(array.array().values.get_mut(index as u32 as usize)).map(|item| Raw(item))
 }
 
 #[inline(always)]
-unsafe fn part(record: Raw, position: u8, layout: *const value::Layout) -> Result<Raw, Stop> {
+unsafe fn part(record: Raw, position: u8, layout: *const value::Layout) -> Result<Raw, Exit> {
     let record = record.record();
     require(std::rc::Rc::as_ptr(&record.layout) == layout)?;
     found(record.fields.get_mut(usize::from(position))).map(|field| Raw(field))
@@ -502,27 +609,6 @@ unsafe fn destroyed(vm: &mut Vm, held: Raw, hook_result: Raw) -> Option<()> {
     Some(())
 }
 
-/// Runs the instruction before the frame's `ip`, which is one that needs the whole VM.
-#[inline(always)]
-unsafe fn call_out(vm: &mut Vm, frame: *mut Frame) -> Result<()> {
-    let general = |vm: &mut Vm, pc: Pc| vm.execute(Site { function: &*(*frame).function, pc });
-    match *(*frame).ip.sub(1) {
-        Instr::CallNative { base, site } => call_native(vm, Slots((*frame).base), base, &*site),
-        Instr::General { pc } => general(vm, pc).map(drop),
-        // No operation that jumps can call a script, so the frame stays as it is.
-        Instr::GeneralJump { pc, to } => {
-            if let Some(target) = general(vm, pc)? {
-                (*frame).ip = (*frame).ip.byte_offset(to as isize);
-                if vm.heap.signals().is_any_raised() {
-                    vm.fiber.go_to(target);
-                }
-            }
-            Ok(())
-        }
-        _ => Ok(()),
-    }
-}
-
 #[inline(always)]
 pub unsafe fn call_native(vm: &mut Vm, slots: Slots, base: Reg, site: &NativeSite) -> Result<()> {
     // The native may redefine something, and so free the site.
@@ -531,18 +617,24 @@ pub unsafe fn call_native(vm: &mut Vm, slots: Slots, base: Reg, site: &NativeSit
         Argument::Reg(reg) => &*slots.at(reg).0.cast_const(),
         Argument::Constant(value) => &*value,
     };
-    let args: SmallVec<[&Value; 8]> = site.args.iter().map(argument).collect();
-    let result = (native.call)(vm, &args)?;
-    (0..consumed).for_each(|position| slots.at(base.plus(position)).release());
-    slots.at(base).0.write(result);
+    let result = with_arguments(site.args.iter().map(argument), |args| (native.call)(vm, args));
+    let mut result = ManuallyDrop::new(result);
+    match &mut *result {
+        Ok(value) => {
+            (0..consumed).for_each(|position| slots.at(base.plus(position)).release());
+            slots.at(base).take_from(Raw(value));
+        }
+        Err(_) => return ManuallyDrop::into_inner(result).map(drop),
+    }
     if vm.aftermath.is_needed { vm.settle(base.slot()).map(drop) } else { Ok(()) }
 }
 
 /// Hands a frame to bytecode at the instruction before its `ip`, unless a row only lacked an entry.
 #[cold]
 #[inline(never)]
-unsafe fn fall_back(vm: &mut Vm, frame: *mut Frame, stop: Stop) {
+unsafe fn fall_back(vm: &mut Vm, frame: *mut Frame) {
     use Instr::*;
+    let has_missed = std::mem::take(&mut vm.fast.pause) == Pause::None;
     let (ip, slots) = ((*frame).ip.sub(1), Slots((*frame).base));
     if let GetField { object, row, .. }
     | SetField { object, row, .. }
@@ -552,8 +644,8 @@ unsafe fn fall_back(vm: &mut Vm, frame: *mut Frame, stop: Stop) {
     | AddToFloatField { object, row, .. }
     | CheckRow { object, row }
     | CallMethod { object, row, .. }
-    | Destroy { object, row, .. } = *ip
-        && stop == Stop::Missed
+    | Destroy { object, row, .. } = (*ip).instr
+        && has_missed
         && vm.fill_row(slots.at(object).handle(), row)
     {
         (*frame).ip = ip;
@@ -569,9 +661,10 @@ unsafe fn fall_back(vm: &mut Vm, frame: *mut Frame, stop: Stop) {
     });
     let origin = origin.expect("a typed frame is in one of its function's bodies");
     vm.fiber.go_to(origin.resume);
-    if stop == Stop::Missed {
+    if has_missed {
         let site = |pc| Site { function: &function, pc };
-        match *ip {
+        match (*ip).instr {
+            Trap => {}
             Expect { reg, .. } => site(origin.last).note_type((*slots.at(reg).0).ty()),
             _ => (origin.resume..=origin.last).for_each(|pc| site(pc).note_miss()),
         }

@@ -201,7 +201,7 @@ impl Lowerer<'_> {
             | Op::CallScoped { .. } => true,
             _ => false,
         };
-        depends_on_note && note.ty.is_none() && !note.keeps_missing()
+        depends_on_note && note.ty.is_none()
     }
 
     /// Runs the operation as bytecode, and checks the type of its result if that has been steady.

@@ -189,6 +189,7 @@ impl Lowerer<'_> {
     fn store_back(&mut self, step: Step, vector: Input) -> Option<()> {
         match step {
             Step::Local(_) => Some(()),
+            Step::Const(_) => None,
             Step::Global(global) => self.set_global(global, vector),
             Step::Member { holder, name, access, trail } => {
                 self.set_member(holder, name, vector, access, trail, false)
@@ -204,6 +205,7 @@ impl Lowerer<'_> {
         while let Some(step) = trail {
             trail = match self.code.steps[step as usize] {
                 Step::Local(_) | Step::Global(_) => None,
+                Step::Const(_) => return None,
                 Step::Index { trail, .. } => trail,
                 Step::Member { holder, name, access, trail } => match self.type_of(holder) {
                     Type::Struct(owner) => self.field(owner, name, access).map(|_| trail)?,

@@ -9,6 +9,7 @@
 //! dropped when anything is redefined, and made again when it is next needed.
 
 mod body;
+mod dispatch;
 mod fuse;
 mod instr;
 mod interpret;
@@ -21,13 +22,15 @@ mod rows;
 mod slots;
 
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 
-pub use instr::{Instr, leave};
+pub use dispatch::{Linked, leave};
 pub use profile::Profile;
 
 use super::{Function, Vm};
 use crate::compile::Pc;
 use crate::syntax::Type;
+use crate::value::Signals;
 
 /// The calls and turns of loops after which a function is worth specialising.
 pub const WARM_UP: u32 = 12;
@@ -38,11 +41,23 @@ pub struct Cache {
     pub warm_up: Option<u32>,
     functions: Vec<Weak<Function>>,
     rows: rows::Rows,
+    /// The heap's, one load nearer.
+    pub signals: Arc<Signals>,
+    pause: interpret::Pause,
+    /// How far the interpreter's handlers may take the Rust stack.
+    stack_floor: usize,
 }
 
-impl Default for Cache {
-    fn default() -> Cache {
-        Cache { warm_up: Some(WARM_UP), functions: Vec::new(), rows: rows::Rows::default() }
+impl Cache {
+    pub fn new(signals: Arc<Signals>) -> Cache {
+        Cache {
+            signals,
+            warm_up: Some(WARM_UP),
+            functions: Vec::new(),
+            rows: rows::Rows::default(),
+            pause: Default::default(),
+            stack_floor: 0,
+        }
     }
 }
 

@@ -4,7 +4,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::ptr;
 
 use super::body::{Body, Origin};
-use super::instr::{Instr, SCRATCH, enter, leave};
+use super::dispatch::{Linked, enter, leave};
+use super::instr::SCRATCH;
 use crate::compile::{Code, Pc, Slot};
 use crate::objects::ShapeId;
 use crate::syntax::Type;
@@ -17,7 +18,7 @@ const MOST_MISSES: u8 = 3;
 #[repr(C)]
 pub struct Profile {
     /// Where typed code goes to call the function.
-    pub(crate) entry: Cell<*const Instr>,
+    pub(crate) entry: Cell<*const Linked>,
     /// The room that a call needs, scratch slots included.
     pub(crate) frame_bytes: usize,
     heat: Cell<u32>,
@@ -64,13 +65,17 @@ impl Profile {
 
     /// Where a frame that Rust pushes starts.
     #[inline]
-    pub fn entry(&self) -> *const Instr {
+    pub fn entry(&self) -> *const Linked {
         if ptr::eq(self.entry.get(), enter()) { leave() } else { self.entry.get() }
     }
 
     /// The typed code for the start of the function or of a loop, if its temporaries fit.
     #[inline]
-    pub fn entry_at(&self, pc: Pc, fits: impl Fn(&[(Slot, Type)]) -> bool) -> Option<*const Instr> {
+    pub fn entry_at(
+        &self,
+        pc: Pc,
+        fits: impl Fn(&[(Slot, Type)]) -> bool,
+    ) -> Option<*const Linked> {
         self.bodies.borrow().last()?.entry_at(pc, fits)
     }
 
@@ -110,7 +115,7 @@ impl Profile {
     /// Calls `use_it` with the body that holds an instruction, and where that came from.
     pub fn with_origin<T>(
         &self,
-        ip: *const Instr,
+        ip: *const Linked,
         use_it: impl FnOnce(&Body, Origin) -> T,
     ) -> Option<T> {
         let bodies = self.bodies.borrow();
@@ -119,7 +124,7 @@ impl Profile {
     }
 
     /// Where a frame that would go on at `ip` does so in bytecode.
-    pub fn pc_after(&self, ip: *const Instr) -> Pc {
+    pub fn pc_after(&self, ip: *const Linked) -> Pc {
         self.with_origin(ip.wrapping_sub(1), |_, origin| origin.last + 1).unwrap_or(0)
     }
 }

@@ -226,6 +226,29 @@ impl Raw {
         self.copy_from(src, tag);
     }
 
+    /// [`Raw::share_from`], unless that would free something.
+    #[inline(always)]
+    pub unsafe fn share_quickly(self, src: Raw, tag: Tag) -> bool {
+        self.release_quickly() && {
+            src.retain(tag);
+            self.copy_from(src, tag);
+            true
+        }
+    }
+
+    /// [`Raw::release`] of a string or an array, unless that would free it.
+    #[inline(always)]
+    pub unsafe fn release_quickly(self) -> bool {
+        match &mut *self.0 {
+            _ if self.tag() < Tag::FIRST_COUNTED as u32 => return true,
+            Value::String(text) if text.is_shared() => std::ptr::drop_in_place(text),
+            Value::Array(_, array) if Rc::strong_count(array) > 1 => std::ptr::drop_in_place(array),
+            _ => return false,
+        }
+        *self.part(0) = Tag::Void as u32;
+        true
+    }
+
     /// Stores a plain value or a string.
     #[inline(always)]
     pub unsafe fn store_from(self, src: Raw, tag: Tag) {
@@ -350,6 +373,15 @@ impl TableKey {
             KeyKind::Int => Key::Int(slots.at(self.first).int()),
             KeyKind::Pair => Key::Pair(slots.at(self.first).int(), slots.at(self.second).int()),
         }
+    }
+
+    #[inline(always)]
+    pub unsafe fn hinted_entry_in<'a>(
+        &self,
+        table: &'a mut Table,
+        slots: Slots,
+    ) -> Option<&'a mut Entry> {
+        (self.kind == KeyKind::Text).then(|| table.hinted_entry(slots.at(self.first).text()))?
     }
 
     #[inline(always)]
