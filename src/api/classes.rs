@@ -22,7 +22,15 @@ use crate::vm::{
 #[derive(Default)]
 pub struct HostClasses {
     by_type: HashMap<TypeId, Symbol>,
-    pub by_address: HashMap<usize, Handle>,
+    pub by_address: HashMap<Address, Handle>,
+    addresses: HashMap<Handle, Address>,
+}
+
+/// Where an object's data is and, in C, its root class: a struct and its first field share a place.
+pub type Address = (usize, Symbol);
+
+fn address_of<T>(data: &Rc<RefCell<T>>) -> Address {
+    (Rc::as_ptr(data).addr(), Symbol::default())
 }
 
 /// Adds a constructor, members and methods to the class of the Rust type `T`.
@@ -68,26 +76,23 @@ impl Vm {
         if let Ok(class) = self.class_of::<T>() {
             fail!("this type is registered already, as {}", &self.symbols[class]);
         }
-        let class = self.add_host_class(name, parent, help, |data| Rc::as_ptr(data).addr())?;
+        let class = self.add_host_class(name, parent, help)?;
         self.extension::<HostClasses>().by_type.insert(TypeId::of::<T>(), class);
         Ok(ClassBuilder { vm: self, class, marker: PhantomData })
     }
 
-    /// `address` is what an object's data is filed under, for the host to find its handle.
     pub(super) fn add_host_class(
         &mut self,
         name: &str,
         parent: Symbol,
         help: &str,
-        address: fn(&NativeData) -> usize,
     ) -> Result<Symbol> {
         Declaration::check_name(name)?;
         let class = self.symbols.intern(name);
         self.has_namespace(class);
-        let tear_down = move |vm: &mut Vm, object| {
-            let address =
-                vm.store.links(object).and_then(|links| links.native.as_ref()).map(address);
-            address.map(|address| vm.extension::<HostClasses>().by_address.remove(&address));
+        let tear_down = |vm: &mut Vm, object| {
+            let classes = vm.extension::<HostClasses>();
+            classes.addresses.remove(&object).map(|address| classes.by_address.remove(&address));
             Ok(())
         };
         let native = NativeClass {
@@ -107,7 +112,7 @@ impl Vm {
     pub(super) fn set_constructor(
         &mut self,
         class: Symbol,
-        make: impl Fn(&mut Vm) -> Result<(NativeData, usize)> + 'static,
+        make: impl Fn(&mut Vm) -> Result<(NativeData, Address)> + 'static,
     ) {
         let construct = move |vm: &mut Vm, object| {
             make(vm).and_then(|(data, address)| vm.attach_data(object, data, address))
@@ -118,9 +123,11 @@ impl Vm {
         self.redefined();
     }
 
-    fn attach_data(&mut self, object: Handle, data: NativeData, address: usize) -> Result<()> {
+    fn attach_data(&mut self, object: Handle, data: NativeData, address: Address) -> Result<()> {
         self.store.links_mut(object)?.native = Some(data);
-        self.extension::<HostClasses>().by_address.insert(address, object);
+        let classes = self.extension::<HostClasses>();
+        classes.by_address.insert(address, object);
+        classes.addresses.insert(object, address);
         Ok(())
     }
 
@@ -128,7 +135,7 @@ impl Vm {
     /// [`Vm::destroy`] withdraws it, and so does a script's `destroy`.
     pub fn register_object<T: Any>(&mut self, name: &str, data: &Rc<RefCell<T>>) -> Result<Handle> {
         let class = self.class_of::<T>()?;
-        self.register_data(class, name, data.clone(), Rc::as_ptr(data).addr())
+        self.register_data(class, name, data.clone(), address_of(data))
     }
 
     pub(super) fn register_data(
@@ -136,7 +143,7 @@ impl Vm {
         class: Symbol,
         name: &str,
         data: NativeData,
-        address: usize,
+        address: Address,
     ) -> Result<Handle> {
         if let Some(existing) = self.extension::<HostClasses>().by_address.get(&address) {
             fail!("this is registered already, as object {}", existing.id());
@@ -160,7 +167,7 @@ impl Vm {
 
     /// The object that stands for registered data, if there is one.
     pub fn object_of<T: Any>(&mut self, data: &Rc<RefCell<T>>) -> Option<Handle> {
-        self.extension::<HostClasses>().by_address.get(&Rc::as_ptr(data).addr()).copied()
+        self.extension::<HostClasses>().by_address.get(&address_of(data)).copied()
     }
 
     /// Lends out an object's Rust data. It is an error if the object is not a `T`, or a child of one.
@@ -198,7 +205,7 @@ impl<T: Any> ClassBuilder<'_, T> {
     pub fn constructor(self, make: impl Fn() -> T + 'static) -> Self {
         self.vm.set_constructor(self.class, move |_| {
             let data = Rc::new(RefCell::new(guard_panic(|| Ok(make()))?));
-            Ok((data.clone(), Rc::as_ptr(&data).addr()))
+            Ok((data.clone(), address_of(&data)))
         });
         self
     }
@@ -210,8 +217,7 @@ impl<T: Any> ClassBuilder<'_, T> {
         method: impl NativeMethod<T, Marker>,
     ) -> Result<Self> {
         let namespace = self.vm.symbols[self.class].to_owned();
-        let mut declaration = Declaration::parse(declaration);
-        declaration.namespace = &namespace;
+        let declaration = Declaration { namespace: &namespace, ..Declaration::parse(declaration) };
         self.vm.register(declaration, method.prototype()).map(|()| self)
     }
 

@@ -63,7 +63,7 @@ impl Vm {
         self.perform(|vm| vm.start_firing(name, scope, args))
     }
 
-    fn request(
+    pub(super) fn request(
         &mut self,
         function: &FunctionRef,
         ms: f32,

@@ -1,6 +1,7 @@
 //! What hosts call: the Rust API, and the C ABI on top of it.
 
 mod arrays;
+mod c;
 mod calling;
 mod classes;
 mod declarations;

@@ -46,6 +46,12 @@ impl Vm {
         };
     }
 
+    /// Compiles hot code to machine code, or stops doing so. True if it will now: the crate needs
+    /// the feature `jit`, and the platform must allow it.
+    pub fn set_jit(&mut self, _is_on: bool) -> bool {
+        false
+    }
+
     pub fn set_seed(&mut self, seed: i32) {
         *self.extension() = Chance::seeded(seed);
     }

@@ -19,7 +19,7 @@ pub struct Prototype {
 pub struct Declaration<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
-    params: Option<&'a str>,
+    pub params: Option<&'a str>,
     pub help: &'a str,
 }
 

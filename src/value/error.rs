@@ -101,7 +101,7 @@ impl Error {
         self
     }
 
-    fn first(&self) -> &Diagnostic {
+    pub(crate) fn first(&self) -> &Diagnostic {
         let all = &self.0.diagnostics;
         all.iter().find(|found| found.severity == Severity::Error).unwrap_or(&all[0])
     }

@@ -338,7 +338,9 @@ impl Vm {
         base: Slot,
         count: Slot,
     ) -> Result<Value> {
-        let pointers = (base..base + count).map(|slot| self.fiber.slot_pointer(slot));
+        let last = count.saturating_sub(1);
+        let first = self.fiber.slot_pointer(base + last).wrapping_sub(last as usize);
+        let pointers = (0..count as usize).map(|position| first.wrapping_add(position));
         // SAFETY: while a native runs, any script that it calls runs on another fiber, so these
         // slots neither move nor change.
         with_arguments(pointers.map(|pointer| unsafe { &*pointer }), |args| {

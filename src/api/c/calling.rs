@@ -1,0 +1,201 @@
+//! Calling scripts, now or later, and reading and writing their globals.
+
+use std::ffi::c_char;
+
+use super::natives::TinNative;
+use super::running::give_as;
+use super::values::{Given, TinName, TinObject, TinType, TinValue, script_type};
+use super::{TinVm, attempt, enter, required, slice, text};
+use crate::api::calling::Target;
+use crate::syntax::Type;
+use crate::value::{Handle, Result, Value};
+
+/// A function's or a method's name, looked up and checked once. It follows redefinition.
+pub struct TinFunction {
+    target: Target,
+    is_method: bool,
+    result: Type,
+}
+
+/// Looks a global function up, or a method's name if `is_method`, and checks that it can take
+/// arguments of these types and give that result. Null on an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_function_new(
+    vm: *mut TinVm,
+    name: *const c_char,
+    is_method: bool,
+    params: *const TinType,
+    count: usize,
+    result: TinType,
+) -> *mut TinFunction {
+    let made = enter(vm, |vm, _| {
+        let (name, result) = (text(name, "the name")?, script_type(result)?);
+        let params = slice(params, count, "the types")?
+            .iter()
+            .map(|&ty| script_type(ty))
+            .collect::<Result<Vec<_>>>()?;
+        let target = Target::new(vm, name)?;
+        match is_method {
+            true => vm.check_method(name, Some(&params), result)?,
+            false => target
+                .callee(vm, None)
+                .and_then(|callee| vm.check_signature(&callee, Some(&params), result))?,
+        }
+        Ok(Box::into_raw(Box::new(TinFunction { target, is_method, result })))
+    });
+    made.unwrap_or_default()
+}
+
+/// Frees it, before or after its VM, on the thread that uses the VM.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_function_free(function: *mut TinFunction) {
+    if !function.is_null() {
+        drop(Box::from_raw(function));
+    }
+}
+
+/// Calls it. `object` is ignored unless it is a method.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_function_call(
+    vm: *mut TinVm,
+    function: *const TinFunction,
+    object: TinObject,
+    args: *const TinValue,
+    count: usize,
+    result: *mut TinValue,
+) -> bool {
+    attempt(vm, |vm, state| {
+        let TinFunction { target, is_method, result: ty } = &*required(function, "the function")?;
+        // A callback may free the handle, so nothing of it is used once the call has begun.
+        let (ty, receiver) = (*ty, is_method.then_some(Handle(object)));
+        let callee = target.callee(vm, receiver)?;
+        give_as(
+            vm.call_from_host(&callee, receiver, Given::new(args, count)?)?,
+            ty,
+            vm,
+            state,
+            result,
+        )
+    })
+}
+
+/// Calls a global function by name, and gives its result as a `kind`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_call(
+    vm: *mut TinVm,
+    name: *const c_char,
+    args: *const TinValue,
+    count: usize,
+    kind: TinType,
+    result: *mut TinValue,
+) -> bool {
+    attempt(vm, |vm, state| {
+        let ty = script_type(kind)?;
+        give_as(
+            vm.call::<Value>(text(name, "the name")?, Given::new(args, count)?)?,
+            ty,
+            vm,
+            state,
+            result,
+        )
+    })
+}
+
+/// Calls a method by name. Built-in methods such as `SetParent`, `Clone` and `AddObject` too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_call_method(
+    vm: *mut TinVm,
+    object: TinObject,
+    name: *const c_char,
+    args: *const TinValue,
+    count: usize,
+    kind: TinType,
+    result: *mut TinValue,
+) -> bool {
+    attempt(vm, |vm, state| {
+        let ty = script_type(kind)?;
+        give_as(
+            vm.call_method::<Value>(
+                Handle(object),
+                text(name, "the name")?,
+                Given::new(args, count)?,
+            )?,
+            ty,
+            vm,
+            state,
+            result,
+        )
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_get_global(
+    vm: *mut TinVm,
+    name: *const c_char,
+    kind: TinType,
+    result: *mut TinValue,
+) -> bool {
+    attempt(vm, |vm, state| {
+        give_as(vm.get_global(text(name, "the name")?)?, script_type(kind)?, vm, state, result)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_set_global(
+    vm: *mut TinVm,
+    name: *const c_char,
+    value: *const TinValue,
+) -> bool {
+    attempt(vm, |vm, _| {
+        let value = (*required(value, "the value")?).import(vm)?;
+        vm.set_global(text(name, "the name")?, value)
+    })
+}
+
+/// Calls a function or a method in `ms`, and every `ms` after that if `repeats`. Returns a request
+/// id, or 0 on an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_schedule(
+    vm: *mut TinVm,
+    function: TinName,
+    ms: f32,
+    repeats: bool,
+    args: *const TinValue,
+    count: usize,
+) -> i32 {
+    enter(vm, |vm, _| vm.request(&function.function()?, ms, Given::new(args, count)?, repeats))
+        .unwrap_or(0)
+}
+
+/// Cancels a request or a task. An unknown id is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_cancel(vm: *mut TinVm, request: i32) -> bool {
+    attempt(vm, |vm, _| vm.cancel(request))
+}
+
+/// Connects a native to a ripple. Its declaration is not used. Returns an id, or 0 on an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_connect(vm: *mut TinVm, ripple: TinName, handler: TinNative) -> i32 {
+    let user = handler.user();
+    enter(vm, |vm, state| {
+        vm.connect_native(&ripple.ripple()?, handler.prototype(user, None, state)?)
+    })
+    .unwrap_or(0)
+}
+
+/// Ends a connection. An unknown id is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_disconnect(vm: *mut TinVm, connection: i32) -> bool {
+    attempt(vm, |vm, _| vm.disconnect(connection))
+}
+
+/// Fires a ripple. The errors of its handlers go to the error sink.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_fire(
+    vm: *mut TinVm,
+    ripple: TinName,
+    args: *const TinValue,
+    count: usize,
+) -> bool {
+    attempt(vm, |vm, _| vm.fire(&ripple.ripple()?, Given::new(args, count)?))
+}

@@ -1,0 +1,185 @@
+//! The C ABI. `include/tinscript.h` is generated from this folder, doc comments included.
+//!
+//! # Invariants
+//!
+//! - A pointer from the host is null, or valid as its declaration says. Null is always an error.
+//! - Numbers that stand for an enum are checked, never transmuted.
+//! - Every entry catches panics. One from Tin itself marks the VM as broken for good.
+//! - A callback that may call back in is handed the VM's pointer, so the compiler knows that the
+//!   VM may change. While any other callback runs, entries are refused.
+#![expect(unsafe_code)]
+#![expect(unsafe_op_in_unsafe_fn, reason = "the invariants above cover every function here")]
+
+mod calling;
+mod classes;
+mod errors;
+mod natives;
+mod objects;
+mod running;
+mod values;
+mod variables;
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, c_char, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+
+use crate::value::{Error, Result, Value, error};
+use crate::vm::Vm;
+
+/// One scripting world. It is used by one thread at a time, and shares nothing with any other.
+pub struct TinVm {
+    vm: Vm,
+    state: Rc<State>,
+}
+
+/// What the C layer keeps beside a VM.
+#[derive(Default)]
+struct State {
+    vm: Cell<*mut TinVm>,
+    last_error: RefCell<Option<errors::Stored>>,
+    /// Holds what the last result points to.
+    results: RefCell<values::Arena>,
+    /// What a native has given to `tin_return`.
+    returned: Cell<Option<Value>>,
+    /// How many natives are running, and the data that they have asked for.
+    natives: Cell<usize>,
+    pinned: RefCell<Vec<crate::objects::NativeData>>,
+    /// How many entries are in progress.
+    depth: Cell<usize>,
+    /// Set while a callback that may not call back in is running, and once the VM is being freed.
+    is_closed: Cell<bool>,
+    is_broken: Cell<bool>,
+}
+
+impl State {
+    /// Runs a callback during which entries are refused.
+    fn closed<T>(&self, callback: impl FnOnce() -> T) -> T {
+        let was_closed = self.is_closed.replace(true);
+        let result = callback();
+        self.is_closed.set(was_closed);
+        result
+    }
+
+    /// Runs a native, and then lets go of the data that it has asked for.
+    #[inline]
+    fn in_native(&self, native: impl FnOnce() -> bool) -> bool {
+        let pinned = self.pinned.borrow().len();
+        self.natives.set(self.natives.get() + 1);
+        let has_worked = native();
+        self.natives.set(self.natives.get() - 1);
+        if self.pinned.borrow().len() > pinned {
+            // A destructor may call back in, and must not disturb the native's own outcome.
+            let (released, returned, error) = (
+                self.pinned.borrow_mut().split_off(pinned),
+                self.returned.take(),
+                self.last_error.take(),
+            );
+            drop(released);
+            self.returned.set(returned);
+            self.last_error.replace(error);
+        }
+        has_worked
+    }
+
+    /// Keeps a result that is text.
+    fn keep_text(&self, text: &str) -> *const c_char {
+        let mut arena = values::Arena::default();
+        let pointer = arena.text(text);
+        self.results.replace(arena);
+        pointer
+    }
+
+    /// The error of a callback that has returned false.
+    fn failure(&self) -> Error {
+        self.last_error
+            .take()
+            .map_or_else(|| error!("a host function failed, and did not say why"), |it| it.error)
+    }
+}
+
+/// Frees the `user` pointer of a callback, once Tin has no more use for it. It may be null.
+pub type TinRelease = Option<unsafe extern "C" fn(user: *mut c_void)>;
+
+/// The host's data for a callback.
+struct User(*mut c_void, TinRelease);
+
+impl User {
+    /// Through a method, so that a closure takes the whole of this and not just its pointer.
+    fn pointer(&self) -> *mut c_void {
+        self.0
+    }
+}
+
+impl Drop for User {
+    fn drop(&mut self) {
+        // SAFETY: the host gave the two together.
+        self.1.inspect(|release| unsafe { release(self.0) });
+    }
+}
+
+/// Runs the body of an entry. On an error, it keeps that for `tin_last_error` and gives `None`.
+#[inline]
+unsafe fn enter<T>(
+    tin: *mut TinVm,
+    body: impl FnOnce(&mut Vm, &Rc<State>) -> Result<T>,
+) -> Option<T> {
+    if tin.is_null() {
+        return None;
+    }
+    let state = &(*tin).state;
+    let outcome = if state.is_closed.get() || state.is_broken.get() {
+        Err(refusal(state))
+    } else {
+        state.depth.set(state.depth.get() + 1);
+        let outcome = catch_unwind(AssertUnwindSafe(|| body(&mut (*tin).vm, state)));
+        state.depth.set(state.depth.get() - 1);
+        outcome.unwrap_or_else(|_| {
+            state.is_broken.set(true);
+            Err(refusal(state))
+        })
+    };
+    outcome.map_err(|error| state.last_error.replace(Some(errors::Stored::new(error)))).ok()
+}
+
+#[cold]
+fn refusal(state: &State) -> Error {
+    match state.is_broken.get() {
+        true => error!("an internal error has left this VM unusable"),
+        false => error!(
+            "the VM cannot be used from a sink, a loader or an array's accessor, or while it is freed"
+        ),
+    }
+}
+
+/// [`enter`] for an entry that only says whether it worked.
+#[inline]
+unsafe fn attempt(tin: *mut TinVm, body: impl FnOnce(&mut Vm, &Rc<State>) -> Result<()>) -> bool {
+    enter(tin, body).is_some()
+}
+
+/// A string that the host must give. `what` names it in an error.
+unsafe fn text<'a>(pointer: *const c_char, what: &str) -> Result<&'a str> {
+    CStr::from_ptr(required(pointer, what)?).to_str().map_err(|_| error!("{what} is not UTF-8"))
+}
+
+/// A string for which null means none.
+unsafe fn text_or_empty<'a>(pointer: *const c_char, what: &str) -> Result<&'a str> {
+    if pointer.is_null() { Ok("") } else { text(pointer, what) }
+}
+
+#[inline]
+fn required<T>(pointer: *const T, what: &str) -> Result<*const T> {
+    if pointer.is_null() { Err(error!("{what} is a null pointer")) } else { Ok(pointer) }
+}
+
+#[inline]
+unsafe fn slice<'a, T>(pointer: *const T, count: usize, what: &str) -> Result<&'a [T]> {
+    match count {
+        0 => Ok(&[]),
+        _ if count > isize::MAX as usize / size_of::<T>() => {
+            Err(error!("{what} cannot have {count} items"))
+        }
+        _ => Ok(std::slice::from_raw_parts(required(pointer, what)?, count)),
+    }
+}
