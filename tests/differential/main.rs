@@ -1,0 +1,85 @@
+//! Runs random programs in every tier, and checks that nothing observable differs.
+//!
+//! `TIN_PROGRAMS` says how many to run, and `TIN_FIRST_SEED` where to start. A failure prints its
+//! seed and its program.
+
+mod body;
+mod dice;
+mod generator;
+mod grammar;
+mod transcript;
+
+use std::env;
+use std::ops::Range;
+use std::panic;
+
+use tinscript::Tier;
+
+use generator::{Program, generate};
+use transcript::{Event, transcript};
+
+/// The first is the reference.
+const TIERS: &[Tier] = &[Tier::Bytecode, Tier::Interpreter, Tier::EagerInterpreter];
+
+/// A long run stops after this many, which are likely to share a cause.
+const MOST_FAILURES: usize = 5;
+
+#[test]
+fn every_tier_behaves_the_same() {
+    let mut failed = Vec::new();
+    for seed in seeds() {
+        let program = generate(seed);
+        if let Err(problem) = check(&program) {
+            eprintln!("======== seed {seed}\n{program}\n======== seed {seed}: {problem}\n");
+            failed.push(seed);
+            if failed.len() == MOST_FAILURES {
+                break;
+            }
+        }
+    }
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
+/// Programs that fail at once agree in every tier, and prove nothing.
+#[test]
+fn most_calls_run_to_their_end() {
+    let (mut calls, mut finished) = (0, 0);
+    for event in (0..100).flat_map(|seed| transcript(&generate(seed), TIERS[0])) {
+        if let Event::Printed(line) = event
+            && let Some(error) = line.strip_prefix(generator::TRIED)
+        {
+            calls += 1;
+            finished += usize::from(error.is_empty());
+        }
+    }
+    assert!(calls > 2000 && finished * 4 > calls * 3, "{finished} of {calls} calls finished");
+}
+
+fn seeds() -> Range<u64> {
+    let setting = |name, default| {
+        env::var(name).map_or(default, |text| text.parse().expect("a setting is a whole number"))
+    };
+    let first = setting("TIN_FIRST_SEED", 0);
+    first..first + setting("TIN_PROGRAMS", 300)
+}
+
+fn check(program: &Program) -> Result<(), String> {
+    let run = |tier| {
+        panic::catch_unwind(|| transcript(program, tier)).map_err(|_| format!("{tier:?} panicked"))
+    };
+    let reference = run(TIERS[0])?;
+    if let Some(event) = reference.iter().find(|event| matches!(event, Event::Rejected(_))) {
+        return Err(format!("the program {event}"));
+    }
+    for &tier in &TIERS[1..] {
+        let events = run(tier)?;
+        let mut indices = 0..reference.len().max(events.len());
+        if let Some(index) = indices.find(|&index| reference.get(index) != events.get(index)) {
+            let describe =
+                |events: &[Event]| events.get(index).map_or("ended".into(), Event::to_string);
+            let (expected, found) = (describe(&reference), describe(&events));
+            return Err(format!("at event {index}\n{:?} {expected}\n{tier:?} {found}", TIERS[0]));
+        }
+    }
+    Ok(())
+}
