@@ -9,6 +9,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if is_optimised && matches!(&*var("CARGO_CFG_TARGET_ARCH")?, "x86_64" | "aarch64") {
         println!("cargo::rustc-cfg=threaded_dispatch");
     }
+    // The tests that compile C and C++ hosts need to know it.
+    println!("cargo::rustc-env=TIN_TARGET={}", var("TARGET")?);
     lalrpop::Configuration::new()
         .set_in_dir("grammar")
         .set_out_dir(var("OUT_DIR")?)

@@ -101,6 +101,45 @@ typedef struct TinNative {
   TinRelease release;
 } TinNative;
 
+// A corner of a wall, in the walls' own space.
+typedef struct TinWallVertex {
+  float x;
+  float y;
+  // `0xAARRGGBB`.
+  uint32_t color;
+} TinWallVertex;
+
+// One of the constants below.
+typedef uint32_t TinShape;
+
+// Something to draw on the canvas, which is 640 by 480 with y pointing down.
+typedef struct TinDrawCommand {
+  TinShape shape;
+  int32_t id;
+  // `0xAARRGGBB`.
+  uint32_t color;
+  bool is_filled;
+  // A line's start, a circle's centre, or the top left corner of a rectangle or a text.
+  float position[2];
+  // A line's end, a circle's radius twice, or a rectangle's width and height.
+  float extent[2];
+  // Null unless it is a text.
+  const char *text;
+} TinDrawCommand;
+
+// One picture: the background, then the walls, then the commands in order.
+typedef struct TinPicture {
+  uint32_t background;
+  // Walls are turned by `wall_rotation` radians, scaled, and drawn about the canvas's centre.
+  float wall_scale;
+  float wall_rotation;
+  // Four for each wall. A player is a triangle, whose last corner comes twice.
+  const struct TinWallVertex *wall_vertices;
+  size_t wall_vertex_count;
+  const struct TinDrawCommand *commands;
+  size_t command_count;
+} TinPicture;
+
 // One of the host's classes in one VM. It is never 0.
 typedef uint32_t TinClass;
 
@@ -192,6 +231,14 @@ typedef struct TinVariable {
   void *user;
   TinRelease release;
 } TinVariable;
+
+#define TIN_LINE 0
+
+#define TIN_CIRCLE 1
+
+#define TIN_RECT 2
+
+#define TIN_TEXT 3
 
 // An ordinary error. Those that go to the error sink all have this kind.
 #define TIN_ERROR_RUNTIME 0
@@ -311,6 +358,18 @@ bool tin_disconnect(struct TinVm *vm, int32_t connection);
 
 // Fires a ripple. The errors of its handlers go to the error sink.
 bool tin_fire(struct TinVm *vm, struct TinName ripple, const struct TinValue *args, size_t count);
+
+// Runs `OnDraw`, and gives all that there is to render. Its buffers last until the next `tin_draw`.
+bool tin_draw(struct TinVm *vm, struct TinPicture *picture);
+
+// The code of the key that scripts call `KeyCode_name`, or 0 if there is none.
+int32_t tin_key_code(const char *name);
+
+// Reports a key or a mouse button. `NotifyEvent` hears of a change in the next update.
+bool tin_set_key(struct TinVm *vm, int32_t code, bool is_down);
+
+// Reports where the mouse is on the canvas.
+bool tin_set_mouse(struct TinVm *vm, float x, float y);
 
 // Registers a class. Returns 0 on an error.
 TinClass tin_add_class(struct TinVm *vm, struct TinClassInfo info);

@@ -11,6 +11,7 @@ mod syntax;
 pub mod tools;
 mod value;
 mod vm;
+mod world;
 
 pub use api::*;
 pub use bind::{
@@ -20,3 +21,6 @@ pub use bind::{
 pub use syntax::{Diagnostic, Place, Severity, StackEntry};
 pub use value::{EditMode, Error, ErrorKind, Handle as Object, Result, Vec3};
 pub use vm::{InterruptHandle, Limits, Loader, Vm};
+pub use world::drawing::{CANVAS, DrawCommand, Picture, Shape};
+pub use world::input::key_code;
+pub use world::walls::WallVertex;

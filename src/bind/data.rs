@@ -1,8 +1,7 @@
 //! Script values as plain Rust data, which belongs to no VM.
 
 use super::scalars::{FromScript, IntoScript, ScriptType, unexpected};
-use crate::syntax::ast::MAX_NESTING;
-use crate::syntax::{Symbol, Type, sym};
+use crate::syntax::{Symbol, Type, stack, sym};
 use crate::value::{self, Array, Handle, Key, Result, RippleScope, Table, Value, Vec3, fail};
 use crate::vm::Vm;
 
@@ -98,8 +97,10 @@ impl Data {
     }
 
     fn read(value: &Value, vm: &Vm, depth: usize) -> Result<Data> {
-        check_depth(depth)?;
-        let read = |part: &Value| Data::read(part, vm, depth + 1);
+        if value.ty().is_container() {
+            value::check_depth(depth, "copy")?;
+        }
+        let read = |part: &Value| stack::with_room(depth, || Data::read(part, vm, depth + 1));
         let name = |symbol: Symbol| vm.symbols[symbol].to_owned();
         Ok(match value {
             Value::Void | Value::Cursor(_) => Data::Void,
@@ -133,7 +134,9 @@ impl Data {
     }
 
     fn write(&self, vm: &mut Vm, depth: usize) -> Result<Value> {
-        check_depth(depth)?;
+        if matches!(self, Data::Array(_) | Data::Table(_) | Data::Struct(..)) {
+            value::check_depth(depth, "copy")?;
+        }
         match self {
             Data::Void => Ok(Value::Void),
             Data::Int(number) => number.into_script(vm),
@@ -177,13 +180,6 @@ impl Data {
             }
         }
     }
-}
-
-fn check_depth(depth: usize) -> Result<()> {
-    if depth > MAX_NESTING {
-        fail!("cannot copy a value that nests deeper than the limit of {MAX_NESTING}");
-    }
-    Ok(())
 }
 
 impl ScriptType for Data {

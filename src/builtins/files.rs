@@ -1,6 +1,6 @@
 //! Running other files.
 
-use crate::value::{Error, ErrorKind, Result};
+use crate::value::Result;
 use crate::vm::{Library, Vm};
 
 macro_rules! standard_files {
@@ -10,7 +10,7 @@ macro_rules! standard_files {
 }
 
 pub fn register(library: &mut Library) {
-    library.files.extend(standard_files!("easing", "pool", "state_machine", "tween"));
+    library.files.extend(standard_files!("easing", "patterns", "pool", "state_machine", "tween"));
     library.add(
         "Exec(path, allow_missing = false) // Runs a file, and tells whether that worked. A failure is reported, and the caller goes on.",
         |vm: &mut Vm, path: &str, allows_missing: bool| {
@@ -47,10 +47,5 @@ pub fn register(library: &mut Library) {
 
 fn reported(vm: &mut Vm, outcome: Result<()>) -> Result<bool> {
     let Err(error) = outcome else { return Ok(true) };
-    let error: Error = error.with_stack(|| vm.call_stack());
-    // A file that runs itself twice would otherwise take for ever to give up.
-    if error.kind() == ErrorKind::DepthLimit && vm.entries > 1 {
-        return Err(error);
-    }
-    vm.report_at_entry(error).map(|()| false)
+    vm.report_at_entry(error.with_stack(|| vm.call_stack())).map(|()| false)
 }

@@ -2,10 +2,12 @@
 
 mod ancestry;
 mod arrays;
+mod canvas;
 mod chance;
 mod errors;
 mod files;
 mod format;
+mod instances;
 mod lists;
 mod maths;
 mod objects;
@@ -19,6 +21,7 @@ mod tables;
 mod text;
 mod time;
 mod vectors;
+mod walls;
 
 use std::sync::LazyLock;
 
@@ -49,6 +52,9 @@ pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
         time::register,
         files::register,
         saving::register,
+        instances::register,
+        walls::register,
+        canvas::register,
     ];
     groups.into_iter().for_each(|register| register(&mut library));
     library

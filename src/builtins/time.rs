@@ -6,7 +6,7 @@ use crate::vm::{Callee, Forward, Library, Vm};
 
 pub fn register(library: &mut Library) {
     library.add("GetSimTime() // The clock, in whole milliseconds.", |vm: &mut Vm| {
-        vm.clock.now as i64 as i32
+        vm.clock.milliseconds()
     });
     library.add(
         "Tick(ms) // Advances the clock, runs what is due, and runs one frame.",

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::emitter::Emitter;
 use super::file::FileCompiler;
-use super::{Initial, Migration};
+use super::{Initial, Link, Migration};
 use crate::syntax::ast::{
     Ast, Declarator, ExprId, ExprKind, Function, StmtId, StmtKind, TypeExpr, Variable,
 };
@@ -135,6 +135,28 @@ pub fn members_of_hooks<'a>(
 }
 
 impl FileCompiler<'_> {
+    /// The file-level calls of `LinkNamespaces` whose names are written out.
+    pub fn literal_links(&mut self) -> Vec<Link> {
+        let ast = self.ast;
+        let link = |&id: &StmtId| {
+            let StmtKind::Expr(call) = ast[id].kind else { return None };
+            let ExprKind::Call(callee, args) = ast[call].kind else { return None };
+            matches!(ast[callee].kind, ExprKind::Name(sym::LINK_NAMESPACES)).then_some(())?;
+            let name = |&arg: &ExprId| {
+                if let ExprKind::Text(text) = ast[arg].kind {
+                    Some(self.scope.intern(&ast[text]))
+                } else {
+                    None
+                }
+            };
+            let names = ast[args].iter().map(name).collect::<Option<Vec<Symbol>>>()?;
+            let (&child, parents) =
+                names.split_first().filter(|_| names.len() > 1 && !names.contains(&sym::NONE))?;
+            Some(Link { is_listed: false, child, parents: parents.to_vec(), span: ast[call].span })
+        };
+        ast.top_level.iter().filter_map(link).collect()
+    }
+
     /// The members of `OnCreate` bodies that are new, or have another type or constant default.
     pub fn migrations(
         &mut self,

@@ -18,7 +18,7 @@ impl FileCompiler<'_> {
                 self.diagnostics.error(first.span, "a struct cannot have parents");
             }
             let parents = class.parents.iter().map(|parent| parent.symbol).collect();
-            unit.links.push(Link { child: name, parents, span: first.span });
+            unit.links.push(Link { is_listed: true, child: name, parents, span: first.span });
         }
         let mut seen = HashSet::default();
         let mut properties = Vec::new();

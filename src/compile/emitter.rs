@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::file::FileCompiler;
 use super::{Code, Op, Operand, Pc, Slot};
 use crate::syntax::ast::{Ast, MAX_NESTING, Variable};
-use crate::syntax::{Span, Symbol, Type, sym};
+use crate::syntax::{Span, Symbol, Type, stack, sym};
 use crate::value::{self, Value, can_convert, mismatch};
 
 /// A compiled expression: where its value is, and what is known of its type.
@@ -256,12 +256,12 @@ impl<'f, 'a> Emitter<'f, 'a> {
     /// Compiles something one level deeper, unless that passes the limit.
     #[inline]
     pub fn nested<T>(&mut self, span: Span, compile: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if self.depth > MAX_NESTING {
+        if self.depth >= MAX_NESTING {
             self.report_nesting(span);
             return None;
         }
         self.depth += 1;
-        let result = compile(self);
+        let result = stack::with_room(self.depth, || compile(self));
         self.depth -= 1;
         Some(result)
     }

@@ -54,7 +54,9 @@ impl Emitter<'_, '_> {
     pub fn effect(&mut self, id: ExprId) {
         let (first, Expr { kind, span, .. }) = (self.top, self.ast[id]);
         let value = match kind {
-            ExprKind::Assign { .. } | ExprKind::Step { .. } => self.assignment(id, false),
+            ExprKind::Assign { .. } | ExprKind::Step { .. } => {
+                self.nested(span, |it| it.assignment(id, false)).unwrap_or_else(|| self.unknown())
+            }
             _ => self.expression(id),
         };
         self.discard(value, span);

@@ -52,6 +52,7 @@ pub fn compile<'a>(
     {
         let changes = Changes::since(old_ast, old_source, earlier);
         unit.main = file.top_level(options, Some(&changes));
+        unit.links.extend(file.literal_links());
         unit.migrations = file.migrations(old_ast, old_source);
         unit.earlier_declarations = changes.declarations;
     }
@@ -339,7 +340,12 @@ impl<'a> FileCompiler<'a> {
             self.check_type(result);
         }
         if let Some(child) = namespace.filter(|_| !parents.is_empty()) {
-            unit.links.push(Link { child, parents, span: function.parents[0].span });
+            unit.links.push(Link {
+                is_listed: true,
+                child,
+                parents,
+                span: function.parents[0].span,
+            });
         }
         let event_target = function.event_target.map(|target| target.symbol);
         let full_name = FunctionName { namespace, name: name.symbol, event_target };

@@ -229,7 +229,12 @@ impl Emitter<'_, '_> {
     /// Reads an expression, and notes where its value came from.
     pub fn holder(&mut self, id: ExprId, path: &mut Path) -> Holder {
         let (access, span) = (self.access(id), self.ast[id].span);
-        let Some(place) = self.nested(span, |it| it.place(id, path)) else {
+        let is_leaf = matches!(self.ast[id].kind, ExprKind::Name(_) | ExprKind::This);
+        let Some(place) = (if is_leaf {
+            Some(self.place(id, path))
+        } else {
+            self.nested(span, |it| it.place(id, path))
+        }) else {
             return Holder { value: self.unknown(), access, trail: None };
         };
         let Some(mut place) = place else {

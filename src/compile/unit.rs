@@ -7,6 +7,7 @@ use crate::value::{Context, EditMode, Value};
 
 /// What exists before a source is compiled.
 pub trait Scope: Context {
+    fn intern(&mut self, name: &str) -> Symbol;
     fn global(&mut self, name: Symbol) -> Option<Global>;
     /// Sets aside an index for a new global.
     fn reserve_global(&mut self) -> u32;
@@ -54,8 +55,10 @@ pub struct GlobalUse {
     pub declared_at: Option<Span>,
 }
 
-/// A parent list.
+/// A parent list, or a `LinkNamespaces` that a reload must make or refuse with the rest.
 pub struct Link {
+    /// Whether the parents' hooks run by themselves.
+    pub is_listed: bool,
     pub child: Symbol,
     pub parents: Vec<Symbol>,
     pub span: Span,

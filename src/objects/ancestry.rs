@@ -73,6 +73,9 @@ impl Store {
     pub fn detach(&mut self, object: Handle) -> Handle {
         let Some(links) = self.existing_links(object) else { return Handle::NULL };
         let parent = std::mem::take(&mut links.parent);
+        if links.is_followed {
+            self.moved.insert(object);
+        }
         if let Some(children) = self.existing_links(parent).and_then(|it| it.children.as_mut()) {
             children.objects.remove(&object);
         }

@@ -54,6 +54,8 @@ pub struct Links {
     pub(super) older_namesake: Handle,
     pub(super) newer_namesake: Handle,
     pub parent: Handle,
+    /// The object for which a reload or a load made this one, by running an initialiser late.
+    pub made_for: Handle,
     pub children: Option<Box<ObjectSet>>,
     /// The objects of a set. Those of a group are its children.
     pub contents: Option<Box<ObjectSet>>,
@@ -61,6 +63,8 @@ pub struct Links {
     /// The sets that this object is in.
     pub sets: smallvec::SmallVec<[Handle; 2]>,
     pub native: Option<NativeData>,
+    /// Whether a change of its parent goes into [`Store::moved`].
+    pub is_followed: bool,
     /// Dies with the object, unlike data that the host owns. References into that data watch it.
     pub life: Option<Rc<()>>,
 }
@@ -73,6 +77,8 @@ pub struct Store {
     by_id: Vec<u32>,
     live: usize,
     pub(crate) last_serial: u64,
+    /// The followed objects whose parents have changed, until their follower has caught up.
+    pub moved: indexmap::IndexSet<Handle, foldhash::fast::RandomState>,
     pub(super) names: Names,
     pub(super) charge: Charge,
 }
@@ -85,6 +91,7 @@ impl Store {
             by_id: vec![0],
             live: 0,
             last_serial: 0,
+            moved: Default::default(),
             names: Names::default(),
             charge: Charge::empty(heap),
         }

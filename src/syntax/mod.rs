@@ -7,6 +7,7 @@ mod diagnostic;
 mod lexer;
 mod parser;
 mod source;
+pub mod stack;
 mod symbol;
 mod token;
 mod token_pass;

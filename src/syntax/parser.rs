@@ -43,7 +43,7 @@ pub fn is_unfinished(text: &str) -> bool {
     }
     let mut lexer = Token::lexer(text);
     let (mut depth, mut first, mut last) = (0, None, Token::Semicolon);
-    let (mut has_assignment, mut has_parameters) = (false, false);
+    let (mut has_assignment, mut has_parameters, mut statement) = (false, false, text);
     while let Some(token) = lexer.next() {
         match token {
             Ok(Token::Comment) => continue,
@@ -57,6 +57,11 @@ pub fn is_unfinished(text: &str) -> bool {
         }
         last = token.unwrap_or(last);
         has_parameters |= depth == 0 && last == Token::CloseParen;
+        if depth == 0 && matches!(last, Token::Semicolon | Token::CloseBrace) {
+            (first, has_assignment, has_parameters) = (None, false, false);
+            statement = lexer.remainder();
+            continue;
+        }
         first.get_or_insert((last, Token::lexer(lexer.remainder()).next()));
     }
     if depth != 0 || matches!(last, Token::Semicolon | Token::CloseBrace) {
@@ -65,7 +70,7 @@ pub fn is_unfinished(text: &str) -> bool {
     // A head whose body starts on the next line.
     let is_head = match first {
         Some((Token::If | Token::While | Token::For | Token::Foreach | Token::Switch, _)) => {
-            last == Token::CloseParen && ends_with_first_parenthesis(text)
+            last == Token::CloseParen && ends_with_first_parenthesis(statement)
         }
         Some((Token::Class | Token::Struct, _) | (_, Some(Ok(Token::Class)))) => true,
         Some((Token::Type(_), Some(Ok(Token::OpenParen)))) => false,
@@ -101,6 +106,12 @@ pub(super) fn report(error: ParseError<u32, Token, TooManyErrors>, diagnostics: 
     let (mut span, expected) = match error {
         ParseError::UnrecognizedToken { token: (start, _, end), expected } => {
             (Span::new(start, end), expected)
+        }
+        // A string or a comment that never ends has taken the rest, and has been reported.
+        ParseError::UnrecognizedEof { .. }
+            if Token::lexer(source.text()).last() == Some(Err(())) =>
+        {
+            return;
         }
         ParseError::UnrecognizedEof { location, expected } => {
             (Span::new(location, location), expected)

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::picture::Target;
 use super::session::Session;
-use super::{check, repl};
+use super::{check, play, repl};
 use crate::value::{Error, Result};
 use crate::vm::Mode;
 
@@ -45,6 +46,12 @@ enum Command {
         #[command(flatten)]
         options: RunOptions,
     },
+    /// Run a game in a window, with keyboard, mouse and live reload
+    Play {
+        file: PathBuf,
+        #[command(flatten)]
+        options: RunOptions,
+    },
     /// Compile without running, and warn of unknown functions, methods and members
     Check {
         #[arg(required = true)]
@@ -68,6 +75,9 @@ pub struct RunOptions {
     /// Run this many ticks without waiting, then stop
     #[arg(long, value_name = "N")]
     pub frames: Option<u64>,
+    /// Write the last frame (.png, .svg) or an animation (.gif)
+    #[arg(long, value_name = "OUT", value_parser = Target::parse)]
+    pub picture: Option<Target>,
     /// Limit the time for the top level, and for each tick
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
@@ -112,6 +122,11 @@ pub fn main() -> ExitCode {
         }
         Some(Command::Run { file, options }) => {
             Session::run(options, |session| session.run_file(&file))
+        }
+        Some(Command::Play { file, options }) => {
+            Session::run(RunOptions { watch: true, ..options }, |session| {
+                play::play(session, &file)
+            })
         }
         Some(Command::Check { files }) => {
             Session::run(RunOptions::default(), |session| check::check(session, &files))

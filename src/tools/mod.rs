@@ -4,6 +4,8 @@ mod analysis;
 mod check;
 mod command;
 mod console;
+mod picture;
+mod play;
 mod process;
 mod profile;
 mod repl;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::command::{RunOptions, TestTier};
 use super::console::Console;
+use super::picture::Recorder;
 use super::profile::Profiler;
 use super::watch::Watch;
 use crate::api::{FileSystem, Tier};
@@ -20,6 +21,7 @@ pub struct Session {
     pub console: Console,
     pub options: RunOptions,
     watch: Option<Watch>,
+    recorder: Option<Recorder>,
     next_tick: Instant,
 }
 
@@ -31,10 +33,15 @@ impl Session {
             console: Console::new(),
             options,
             watch: None,
+            recorder: None,
             next_tick: Instant::now(),
         };
         let profiler = session.options.profile.then(|| Profiler::start(&mut session.vm));
         let outcome = session.set_up().and_then(|()| work(&mut session));
+        let has_started = !outcome.as_ref().is_err_and(|error| {
+            error.kind() == ErrorKind::Compile
+                || (error.kind() == ErrorKind::Runtime && error.place().is_none())
+        });
         let mut quit_with = None;
         match outcome {
             Err(error) if let ErrorKind::Quit(status) = error.kind() => {
@@ -42,6 +49,11 @@ impl Session {
             }
             Err(error) => session.vm.report(&error),
             Ok(()) => {}
+        }
+        if let Some(Err(error)) =
+            session.recorder.take().filter(|_| has_started).map(|it| it.finish(&mut session.vm))
+        {
+            session.vm.report(&error);
         }
         if let Err(cause) = session.console.flush()
             && cause.kind() != std::io::ErrorKind::BrokenPipe
@@ -83,6 +95,7 @@ impl Session {
             }
             handle.interrupt();
         });
+        self.recorder = options.picture.take().map(Recorder::new);
         self.watch = options.watch.then(Watch::new).transpose()?;
         Ok(())
     }
@@ -103,14 +116,14 @@ impl Session {
         }
         if let Some(frames) = self.options.frames {
             return (0..frames)
-                .try_for_each(|_| self.check_interrupt().and_then(|()| self.vm.update(TICK_MS)));
+                .try_for_each(|_| self.check_interrupt().and_then(|()| self.update()));
         }
         self.next_tick = Instant::now();
         while self.watch.is_some() || (!self.vm.clock.is_driven_by_script && self.vm.has_work()) {
             self.console.flush().or_else(|cause| self.vm.print_failure(&cause))?;
             std::thread::sleep(self.until_next_tick());
             self.check_interrupt()?;
-            match self.tick().map(drop) {
+            match self.reload_and_tick() {
                 Err(error) if self.watch.is_some() => self.survive(error)?,
                 outcome => outcome?,
             }
@@ -140,20 +153,36 @@ impl Session {
             .saturating_duration_since(Instant::now())
     }
 
-    /// Takes any saved files, and ticks once. Returns how many files were reloaded.
-    pub fn tick(&mut self) -> Result<usize> {
+    pub fn has_saved_files(&mut self) -> bool {
+        self.watch.as_mut().is_some_and(|watch| watch.has_settled_change(&self.vm))
+    }
+
+    /// Returns how many files were reloaded.
+    pub fn reload(&mut self) -> Result<usize> {
+        let reloaded = self.vm.reload_changed_files()?;
+        reloaded.iter().for_each(|path| self.console.say(&format!("reloaded {}", path.display())));
+        Ok(reloaded.len())
+    }
+
+    pub fn reload_and_tick(&mut self) -> Result<()> {
+        if self.has_saved_files() {
+            self.reload()?;
+        }
+        self.tick()
+    }
+
+    /// A tick of a run that keeps real time.
+    pub fn tick(&mut self) -> Result<()> {
         self.next_tick += Duration::from_secs_f64(TICK_MS / 1000.0);
         // After a long stall the game goes on from now, and does not race to catch up.
         if self.next_tick.elapsed() > Duration::from_millis(100) {
             self.next_tick = Instant::now();
         }
-        let mut reloaded = Vec::new();
-        if self.watch.as_mut().is_some_and(|watch| watch.has_settled_change(&self.vm)) {
-            reloaded = self.vm.reload_changed_files()?;
-            reloaded
-                .iter()
-                .for_each(|path| self.console.say(&format!("reloaded {}", path.display())));
-        }
-        self.vm.update(TICK_MS).map(|()| reloaded.len())
+        self.update()
+    }
+
+    fn update(&mut self) -> Result<()> {
+        self.vm.update(TICK_MS)?;
+        self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.after_tick(&mut self.vm))
     }
 }

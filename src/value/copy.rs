@@ -32,7 +32,7 @@ pub fn assign(target: &mut Value, value: Value) -> Result<()> {
 }
 
 /// Fails if a container at this depth, counted from 0, is past the nesting limit.
-pub(super) fn check_depth(depth: usize, action: &str) -> Result<()> {
+pub fn check_depth(depth: usize, action: &str) -> Result<()> {
     if depth >= MAX_NESTING {
         fail!("cannot {action} a value that nests deeper than the limit of {MAX_NESTING}");
     }

@@ -11,8 +11,8 @@ use crate::value::{Error, Result, Value, fail};
 pub struct FrameRunner {
     /// Delivers input, also while the clock is paused.
     pub before_tick: fn(&mut Vm) -> Result<()>,
-    /// Runs one frame of this many seconds.
-    pub run: fn(&mut Vm, f32) -> Result<()>,
+    /// Runs one frame of this many milliseconds.
+    pub run: fn(&mut Vm, f64) -> Result<()>,
     /// Whether a frame would have anything to do.
     pub is_busy: fn(&mut Vm) -> bool,
 }
@@ -39,7 +39,22 @@ impl Default for Clock {
     }
 }
 
+impl Clock {
+    /// The time as scripts see it. A little is added, since a tick of 1/60 s is not exact.
+    pub fn milliseconds(&self) -> i32 {
+        (self.now + 1e-6) as i64 as i32
+    }
+}
+
 impl Vm {
+    /// [`Vm::as_one_call`] for work that is done every frame, whose errors would recur as often.
+    pub(crate) fn as_one_frame(&mut self, work: impl FnOnce(&mut Vm) -> Result<()>) -> Result<()> {
+        let was_ticking = std::mem::replace(&mut self.clock.is_ticking, true);
+        let result = self.as_one_call(work);
+        self.clock.is_ticking = was_ticking;
+        result
+    }
+
     /// Advances the clock, runs what is due, and then runs one frame.
     pub(crate) fn tick(&mut self, ms: f64) -> Result<()> {
         if self.clock.is_ticking {
@@ -48,8 +63,7 @@ impl Vm {
         if !(ms >= 0.0 && ms.is_finite()) {
             fail!("a tick cannot last {ms} ms");
         }
-        self.clock.is_ticking = true;
-        let result = self.as_one_call(|vm| {
+        self.as_one_frame(|vm| {
             vm.frame_runner.map_or(Ok(()), |runner| (runner.before_tick)(vm))?;
             if vm.clock.is_paused {
                 return Ok(());
@@ -63,10 +77,8 @@ impl Vm {
                     vm.fiber.push_routine(Box::new(DueRequests { due, place: None }), 0)
                 })?;
             }
-            vm.frame_runner.map_or(Ok(()), |runner| (runner.run)(vm, (elapsed / 1000.0) as f32))
-        });
-        self.clock.is_ticking = false;
-        result
+            vm.frame_runner.map_or(Ok(()), |runner| (runner.run)(vm, elapsed))
+        })
     }
 
     /// Whether any request, task, instance or wall is left.
@@ -76,7 +88,7 @@ impl Vm {
 
     /// Takes all that is due now, so that nothing requested during the tick runs in it.
     fn take_due(&mut self) -> Vec<Ticket> {
-        let (now, current) = (self.clock.now, self.worlds.current);
+        let (now, current) = (self.clock.now + 1e-6, self.worlds.current);
         let mut due: Vec<Ticket> =
             std::iter::from_fn(|| self.requests.queue.pop_due(now)).collect();
         let unowned = due.len();

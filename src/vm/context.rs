@@ -38,6 +38,10 @@ impl Context for Vm {
 }
 
 impl Scope for Vm {
+    fn intern(&mut self, name: &str) -> Symbol {
+        self.symbols.intern(name)
+    }
+
     fn global(&mut self, name: Symbol) -> Option<Global> {
         self.find_global(name).map(|index| self.globals.info(index).global.clone())
     }

@@ -176,6 +176,19 @@ impl Fiber {
         unsafe { &mut *self.slot_pointer(slot) }
     }
 
+    /// Sets a slot to a clone. The usual values take no general `clone`, whose result the processor
+    /// would stall on reading back in one piece.
+    #[inline(always)]
+    pub fn copy_to(&mut self, slot: Slot, value: &Value) {
+        let slot = self.slot_mut(slot);
+        match *value {
+            Value::Int(number) => *slot = Value::Int(number),
+            Value::Float(number) => *slot = Value::Float(number),
+            Value::Object(object) => *slot = Value::Object(object),
+            _ => slot.clone_from(value),
+        }
+    }
+
     pub fn clear(&mut self, slots: std::ops::Range<Slot>) {
         slots.for_each(|slot| *self.slot_mut(slot) = Value::Void);
     }

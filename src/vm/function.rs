@@ -6,7 +6,7 @@ use super::Vm;
 use super::fast::Profile;
 use crate::compile::{Code, FunctionName, Signature};
 use crate::syntax::{Symbols, Type, sym};
-use crate::value::{Heap, Result, Value};
+use crate::value::{Handle, Heap, Result, Value};
 
 #[derive(Clone)]
 pub enum Callable {
@@ -112,6 +112,13 @@ impl Callable {
     pub fn wanted(&self, count: usize) -> usize {
         let signature = self.signature();
         if signature.is_variadic { count } else { count.min(signature.params.len()) }
+    }
+
+    /// Those of `args` that it takes as a handler, after its receiver if that is not null.
+    #[inline]
+    pub fn wanted_after<'a>(&self, receiver: Handle, args: &'a [Value]) -> &'a [Value] {
+        let first = usize::from(!receiver.is_null());
+        &args[..self.wanted(first + args.len()).saturating_sub(first)]
     }
 
     /// A native's help text, or the `///` lines above a script function.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Accessor, Vm};
-use crate::compile::Global;
+use crate::compile::{Global, Initial, Op};
 use crate::syntax::{Place, Symbol, SymbolMap, Type, did_you_mean};
 use crate::value::{self, Handle, Result, Value, fail};
 
@@ -16,6 +16,8 @@ pub struct Globals {
     /// Indices that a compilation may take, and how many the present one has.
     spare: Vec<u32>,
     spare_taken: usize,
+    /// Variables whose names a reload has given to new ones.
+    orphans: Vec<u32>,
 }
 
 pub struct GlobalInfo {
@@ -71,7 +73,9 @@ impl Globals {
     pub fn bind(&mut self, name: Symbol, global: Global) -> bool {
         let index = global.index;
         self.info_mut(index).global = global;
-        self.by_name.insert(name, index) != Some(index)
+        let old = self.by_name.insert(name, index);
+        self.orphans.extend(old.filter(|&old| old != index));
+        old != Some(index)
     }
 
     fn push(&mut self) -> u32 {
@@ -96,6 +100,30 @@ impl Globals {
 }
 
 impl Vm {
+    /// Empties the replaced variables that no code names any more.
+    pub(super) fn free_orphaned_globals(&mut self) {
+        if self.globals.orphans.is_empty() {
+            return;
+        }
+        let properties = self.classes.iter().flat_map(|(_, class)| class.properties.values());
+        let initializers = properties.filter_map(|it| {
+            if let Initial::Method(method) = &it.initial { Some(&**method) } else { None }
+        });
+        let running = self.all_fibers().flat_map(|fiber| fiber.calls()).map(|call| call.function);
+        let functions =
+            self.methods.scripts.values().map(|it| &**it).chain(initializers).chain(running);
+        let named = functions.flat_map(|function| &function.code.ops).filter_map(|op| match *op {
+            Op::GetGlobal { global, .. }
+            | Op::SetGlobal { global, .. }
+            | Op::SizeGlobal { global, .. } => Some(global),
+            _ => None,
+        });
+        let named: foldhash::HashSet<u32> = named.collect();
+        for orphan in self.globals.orphans.extract_if(.., |orphan| !named.contains(orphan)) {
+            self.globals.values[orphan as usize] = Value::Void;
+        }
+    }
+
     pub(crate) fn find_global(&mut self, name: Symbol) -> Option<u32> {
         if !self.globals.by_name.contains_key(&name) {
             let define = self.library.globals.get(&self.symbols[name])?;

@@ -75,7 +75,9 @@ impl Vm {
                 self.methods.retire(Callable::Script(old));
             }
         }
-        self.classes.listed.extend(links.into_iter().map(|link| (link.child, link.parents)));
+        self.classes.listed.extend(
+            links.into_iter().filter(|link| link.is_listed).map(|link| (link.child, link.parents)),
+        );
         for requirement in interfaces {
             self.interfaces.retain(|old| {
                 (old.interface, old.method) != (requirement.interface, requirement.method)
@@ -90,6 +92,7 @@ impl Vm {
             self.redefined();
         }
         let structs = self.install_globals(globals, source, is_reload)?;
+        self.free_orphaned_globals();
         for (name, params) in ripples {
             self.ripples.declared.insert(name, params.into());
             if let Some(global) = self.find_global(name) {

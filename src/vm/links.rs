@@ -68,7 +68,8 @@ impl Vm {
         if child == sym::NONE || parents.contains(&sym::NONE) || parents.is_empty() {
             fail!("a link needs the names of a namespace and its parent");
         }
-        let link = Link { child, parents: parents.to_vec(), span: Default::default() };
+        let link =
+            Link { is_listed: false, child, parents: parents.to_vec(), span: Default::default() };
         let change = self.restructure(Vec::new(), &[link]).map_err(|(error, _)| error)?;
         if change.chains.is_empty() {
             // No object is affected, but which connections a class's ripple reaches may be.

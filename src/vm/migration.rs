@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::links::Change;
-use super::{Callable, Class, Function, Properties, PropertyKind, Vm};
+use super::{Callable, Class, Function, Properties, PropertyKind, Role, Vm};
 use crate::compile::{FunctionName, Initial, Migration};
 use crate::objects::{ChainId, Member, ShapeId, Storage};
 use crate::syntax::{Diagnostics, Source, Symbol, SymbolMap, Type, sym};
@@ -74,9 +74,17 @@ impl Vm {
                 if matches!(receiver, Value::Object(object) if !vm.store.is_alive(object)) {
                     return Ok(());
                 }
-                vm.call_again(&initializer, [receiver])
-                    .map(drop)
-                    .or_else(|error| vm.report_at_entry(error))
+                let (holder, last_serial) = (receiver.handle(), vm.store.last_serial);
+                let outcome = vm.call_again(&initializer, [receiver]);
+                if matches!(&initializer, Callable::Script(it) if it.role == Role::Getter) {
+                    for serial in last_serial + 1..=vm.store.last_serial {
+                        let made = vm.store.with_id(serial as i32 & i32::MAX);
+                        if vm.store.get(made).is_some_and(|made| made.serial == serial) {
+                            vm.store.links_mut(made)?.made_for = holder;
+                        }
+                    }
+                }
+                outcome.map(drop).or_else(|error| vm.report_at_entry(error))
             })
         })
     }

@@ -45,9 +45,11 @@ pub use calls::namespace_of;
 pub use classes::{
     Accessor, Blueprint, Class, Construction, NativeClass, ObjectHook, Property, PropertyKind,
 };
+pub use clock::FrameRunner;
 pub use collections::natural_type;
 pub use context::Names;
 pub use creation::Birth;
+pub use destruction::Destruction;
 pub use fiber::Fiber;
 pub use files::{Loader, Mode, cannot};
 pub use function::{Callable, Function, Intrinsic, Native, NativeCall, Role, declaration, literal};
@@ -161,12 +163,30 @@ impl Vm {
     /// The VM's one value of a type, which starts as its default.
     #[inline]
     pub(crate) fn extension<T: Any + Default>(&mut self) -> &mut T {
+        let position = self.extension_position::<T>();
+        self.extensions[position].1.downcast_mut().expect("it is filed under its own type")
+    }
+
+    /// Lends out the VM's one value of a type, beside the VM. No script may run meanwhile.
+    #[inline]
+    pub(crate) fn with_extension<T: Any + Default, R>(
+        &mut self,
+        work: impl FnOnce(&mut Vm, &mut T) -> R,
+    ) -> R {
+        let position = self.extension_position::<T>();
+        let mut lent = std::mem::replace(&mut self.extensions[position].1, Box::new(()));
+        let result = work(self, lent.downcast_mut().expect("it is filed under its own type"));
+        self.extensions[position].1 = lent;
+        result
+    }
+
+    #[inline]
+    fn extension_position<T: Any + Default>(&mut self) -> usize {
         let position = self.extensions.iter().position(|(id, _)| *id == TypeId::of::<T>());
-        let position = position.unwrap_or_else(|| {
+        position.unwrap_or_else(|| {
             self.extensions.push((TypeId::of::<T>(), Box::<T>::default()));
             self.extensions.len() - 1
-        });
-        self.extensions[position].1.downcast_mut().expect("it is filed under its own type")
+        })
     }
 
     /// Tells the observer something, unless that is what is running.

@@ -148,15 +148,19 @@ impl Vm {
     }
 
     pub(crate) fn look_up(&mut self, callee: &Callee, target: Handle) -> Result<Callable> {
-        let name = match callee {
-            Callee::Symbol(name) => *name,
-            Callee::Text(text) => self.intern_charged(text)?,
+        let name = self.name_of(callee)?;
+        self.callee_of(name, target)
+    }
+
+    pub(crate) fn name_of(&mut self, callee: &Callee) -> Result<Symbol> {
+        match callee {
+            Callee::Symbol(name) => Ok(*name),
+            Callee::Text(text) => self.intern_charged(text),
             Callee::Hash(hash) => match self.name_with_hash(*hash)? {
-                Some(name) => self.symbols.intern(&name),
+                Some(name) => Ok(self.symbols.intern(&name)),
                 None => fail!("no function has a name whose hash is {hash}"),
             },
-        };
-        self.callee_of(name, target)
+        }
     }
 
     /// The name of a function or a method that has this hash. Two such names are an error.

@@ -145,11 +145,16 @@ impl Vm {
         receiver: Handle,
         args: &[Value],
     ) -> Result<Step> {
+        self.stage_arguments(receiver, args).map(|count| Step::Call(callee, count))
+    }
+
+    #[inline]
+    pub(super) fn stage_arguments(&mut self, receiver: Handle, args: &[Value]) -> Result<u32> {
         self.fiber.reserve(args.len() + 1)?;
         let first = u32::from(!receiver.is_null());
         *self.fiber.slot_mut(0) = Value::Object(receiver);
-        (first..).zip(args).for_each(|(slot, arg)| *self.fiber.slot_mut(slot) = arg.clone());
-        Ok(Step::Call(callee, first + args.len() as u32))
+        (first..).zip(args).for_each(|(slot, arg)| self.fiber.copy_to(slot, arg));
+        Ok(first + args.len() as u32)
     }
 
     /// [`Vm::stage`] for a handler, which may leave out trailing parameters.
@@ -160,9 +165,8 @@ impl Vm {
         receiver: Handle,
         args: &[Value],
     ) -> Result<Step> {
-        let first = usize::from(!receiver.is_null());
-        let wanted = callee.wanted(first + args.len()).saturating_sub(first);
-        self.stage(callee, receiver, &args[..wanted])
+        let args = callee.wanted_after(receiver, args);
+        self.stage(callee, receiver, args)
     }
 
     /// Has another routine run before the present one is resumed.

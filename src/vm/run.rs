@@ -2,7 +2,7 @@
 
 use super::fiber::{Activity, Fiber};
 use super::{Callable, Routine, Vm};
-use crate::value::{Error, ErrorKind, Result, Signal, Value};
+use crate::value::{Error, ErrorKind, Handle, Result, Signal, Value};
 
 impl Vm {
     /// Calls a function, or a method on its first argument, and runs it to its end.
@@ -28,6 +28,34 @@ impl Vm {
             (0..count as u32).zip(args).for_each(|(slot, arg)| *vm.fiber.slot_mut(slot) = arg);
             vm.invoke(callee, 0, count as u32).map(drop)
         })
+    }
+
+    /// Calls a handler, which may leave out trailing parameters, directly within
+    /// [`Vm::as_one_call`]. The receiver is null for a global function.
+    #[inline]
+    pub(crate) fn ask_handler(
+        &mut self,
+        handler: &Callable,
+        receiver: Handle,
+        args: &[Value],
+    ) -> Result<Value> {
+        self.run_started(|vm| {
+            let count = vm.stage_arguments(receiver, handler.wanted_after(receiver, args))?;
+            vm.invoke(handler, 0, count).map(drop)
+        })
+    }
+
+    /// The same for an event, whose error is reported and spares the others.
+    #[inline]
+    pub(crate) fn call_handler(
+        &mut self,
+        handler: &Callable,
+        receiver: Handle,
+        args: &[Value],
+    ) -> Result<()> {
+        self.ask_handler(handler, receiver, args)
+            .map(drop)
+            .or_else(|error| self.report_at_entry(error))
     }
 
     /// Runs a routine to its end.
@@ -65,7 +93,7 @@ impl Vm {
     #[inline]
     pub(crate) fn as_one_call<T>(&mut self, work: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {
         let set_aside = self.open_entry()?;
-        let result = work(self);
+        let result = crate::syntax::stack::with_room(self.entries, || work(self));
         self.close_entry(set_aside, result.as_ref().err());
         result
     }

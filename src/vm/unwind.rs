@@ -96,7 +96,9 @@ impl Vm {
     pub(crate) fn report_at_entry(&mut self, error: Error) -> Result<()> {
         // Were each level of a runaway recursion to go on with its next handler, it would not end.
         let is_nested = || {
-            self.fiber.task.is_some() || self.fiber.routines.iter().any(|it| it.is_entry_point())
+            self.entries > 1
+                || self.fiber.task.is_some()
+                || self.fiber.routines.iter().any(|it| it.is_entry_point())
         };
         if error.stops_everything() || (error.kind() == ErrorKind::DepthLimit && is_nested()) {
             return Err(error);

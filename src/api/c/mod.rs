@@ -11,6 +11,7 @@
 #![expect(unsafe_op_in_unsafe_fn, reason = "the invariants above cover every function here")]
 
 mod calling;
+mod canvas;
 mod classes;
 mod errors;
 mod natives;
@@ -40,6 +41,8 @@ struct State {
     last_error: RefCell<Option<errors::Stored>>,
     /// Holds what the last result points to.
     results: RefCell<values::Arena>,
+    /// Holds what the last picture points to.
+    drawn: RefCell<(Vec<canvas::TinDrawCommand>, values::Arena)>,
     /// What a native has given to `tin_return`.
     returned: Cell<Option<Value>>,
     /// How many natives are running, and the data that they have asked for.

@@ -5,7 +5,6 @@ use std::ffi::c_char;
 use super::{State, slice, text, text_or_empty};
 use crate::bind::{Data, FromScript, FunctionRef, IntoScript, RippleRef, Scope};
 use crate::syntax::Type;
-use crate::syntax::ast::MAX_NESTING;
 use crate::value::{Handle, Heap, Result, Str, Value, error, fail};
 use crate::vm::Vm;
 
@@ -264,9 +263,7 @@ impl TinValue {
 
     #[inline(never)]
     unsafe fn to_data(self, vm: &mut Vm, depth: usize) -> Result<Data> {
-        if depth > MAX_NESTING {
-            fail!("cannot copy a value that nests deeper than the limit of {MAX_NESTING}");
-        }
+        crate::value::check_depth(depth.saturating_sub(1), "copy")?;
         let mut inner = |item: &TinValue| item.to_data(vm, depth + 1);
         Ok(match self.kind {
             TIN_FUNCTION => Data::Function(self.data.name.function()?),

@@ -25,12 +25,16 @@ type Entries<'a> = smallvec::SmallVec<[(Cow<'a, str>, &'a RawValue); 8]>;
 impl<'a> Json<'a> {
     /// Checks the syntax of the whole text.
     pub fn parse(file: &'a str) -> Result<Json<'a>> {
-        match serde_json::from_str::<&RawValue>(file) {
-            Ok(raw) => Ok(Json { file, raw: raw.get() }),
-            Err(cause) if cause.is_eof() => {
-                Err(error!("it is cut short, at line {}", cause.line()))
-            }
-            Err(cause) => Err(error!("it is not valid JSON: {cause}")),
+        let cause = match serde_json::from_str::<&RawValue>(file) {
+            Ok(raw) => return Ok(Json { file, raw: raw.get() }),
+            Err(cause) => cause,
+        };
+        // A file that stops inside a number is wrong only for want of a digit.
+        let with_digit =
+            || serde_json::from_str::<&RawValue>(&format!("{file}0")).is_err_and(|it| it.is_eof());
+        match cause.is_eof() || with_digit() {
+            true => Err(error!("it is cut short, at line {}", cause.line())),
+            false => Err(error!("it is not valid JSON: {cause}")),
         }
     }
 

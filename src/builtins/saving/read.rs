@@ -150,6 +150,8 @@ impl Reader<'_> {
             fields.optional("world").map_or(Ok(Handle::NULL), |world| self.inner(world))?;
         state.last_made =
             fields.optional("last_made").map_or(Ok(Handle::NULL), |last| self.inner(last))?;
+        state.made_for =
+            fields.optional("made_for").map_or(Ok(Handle::NULL), |holder| self.inner(holder))?;
         state.iterates =
             fields.optional("iterates").map_or(Ok(Handle::NULL), |set| self.reference(set))?;
         for child in fields.optional("children").map_or(Ok(Vec::new()), Json::items)? {
@@ -205,7 +207,7 @@ impl Reader<'_> {
                 json.error(format!("this value nests deeper than the limit of {MAX_NESTING}"))
             );
         }
-        match ty {
+        crate::syntax::stack::with_room(depth, || match ty {
             Type::Array(element) => self.array(element.ty(), json, depth + 1),
             Type::Table => self.table(json, depth + 1),
             Type::Struct(name) => {
@@ -214,7 +216,7 @@ impl Reader<'_> {
             }
             Type::Any => self.typed(json, depth),
             _ => self.scalar(ty, json),
-        }
+        })
     }
 
     fn scalar(&mut self, ty: Type, json: Json) -> Result<Value> {

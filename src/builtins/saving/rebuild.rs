@@ -121,6 +121,9 @@ impl Builder<'_> {
                 .unwrap_or(&self.vm.store[object])
                 .serial;
             self.vm.store[object].built_until = last_made;
+            if !state.made_for.is_null() {
+                self.vm.store.links_mut(object)?.made_for = copy_of(state.made_for);
+            }
             let kind = self.kind(state.chain, snapshot.is_from_file)?;
             self.fill(object, &kind, state.members, pending)?;
         }

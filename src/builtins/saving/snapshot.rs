@@ -35,6 +35,8 @@ pub struct State {
     pub iterates: Handle,
     /// The last object of the snapshot that was made during this one's construction, if any.
     pub last_made: Handle,
+    /// The object of the snapshot for which a late initialiser made this one, if any.
+    pub made_for: Handle,
 }
 
 impl Snapshot {
@@ -77,6 +79,12 @@ impl Snapshot {
                 iterates: native
                     .and_then(|it| Some(it.downcast_ref::<SetCursor>()?.set))
                     .unwrap_or_default(),
+                made_for: vm
+                    .store
+                    .links(object)
+                    .map(|it| it.made_for)
+                    .filter(|it| snapshot.positions.contains_key(it))
+                    .unwrap_or_default(),
                 last_made: last_made.unwrap_or_default(),
                 world: vm
                     .worlds
@@ -108,7 +116,8 @@ pub fn gather(vm: &Vm, root: Handle) -> Result<Vec<Handle>> {
             let holder = &vm.store[object];
             let is_helper = |&other: &Handle| {
                 let is_made_by_holder = |it: &crate::objects::Object| {
-                    holder.serial < it.serial && it.serial <= holder.built_until
+                    (holder.serial < it.serial && it.serial <= holder.built_until)
+                        || it.links.as_ref().is_some_and(|it| it.made_for == object)
                 };
                 vm.store.get(other).is_some_and(is_made_by_holder)
                     && vm.store.parent(other).is_null()

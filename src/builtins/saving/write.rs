@@ -47,9 +47,12 @@ impl Writer<'_> {
         let blame = |it: &Self, part: &str| {
             format!("cannot save {part} of {}", it.vm.describe(state.handle))
         };
-        for (key, object) in
-            [("world", state.world), ("last_made", state.last_made), ("iterates", state.iterates)]
-        {
+        for (key, object) in [
+            ("world", state.world),
+            ("last_made", state.last_made),
+            ("made_for", state.made_for),
+            ("iterates", state.iterates),
+        ] {
             if !object.is_null() {
                 self.out.push(&format!(", \"{key}\": "))?;
                 self.reference(object).map_err(|error| error.context(blame(self, "the set")))?;

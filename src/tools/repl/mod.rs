@@ -11,8 +11,9 @@ use super::session::Session;
 use crate::value::{Error, ErrorKind, Result, Value};
 
 const HELP: &str = "\
-Type a statement or a definition, or an expression to see its value. The last ; may be left out.
-Defining a function again replaces it at once. Tab completes, and Ctrl-C stops a running line.
+Type a statement or a definition, or an expression to see its value.
+The last ; may be left out. Defining a function again replaces it at once.
+Tab completes, and Ctrl-C stops a running line.
   :help NAME   the signature and the doc of a function, a method or a class
   :quit        leave, as Ctrl-D does
 ListFunctions(), ListObjects() and PrintObject(o) show what exists.";
@@ -95,7 +96,7 @@ fn serve(
             }
             Ok(Request::End) | Err(RecvTimeoutError::Disconnected) => return Ok(Ending::ByUser),
             Err(RecvTimeoutError::Timeout) => {
-                match session.tick().map(drop).or_else(|error| report(session, error)) {
+                match session.reload_and_tick().or_else(|error| report(session, error)) {
                     Err(error) if std::io::stdin().is_terminal() => {
                         return Ok(Ending::AtPrompt(error));
                     }
@@ -127,6 +128,9 @@ fn run_line(session: &mut Session, line: &str) -> Result<()> {
                 "unknown command `:{command}`: there are :help, :help NAME and :quit"
             ))),
         };
+    }
+    if matches!(line.trim(), "help" | "exit" | "quit") && vm.global_named(line.trim()).is_err() {
+        return vm.print_line("Type :help for help, and :quit or Ctrl-D to leave.");
     }
     vm.interrupt_handle().withdraw();
     match vm.evaluate(line, &[], Vec::new())? {

@@ -63,9 +63,10 @@ impl Body {
             |from: usize, to: usize| (to as To - from as To - 1) * size_of::<Linked>() as To;
         for position in 0..lines.len() {
             // A jump back to the step of a `foreach` takes that step itself.
-            if let Instr::Jump { to } = lines[position].instr
+            if let Instr::Jump { to: to @ 0.. } = lines[position].instr
                 && let head = labels[&to]
-                && let Instr::NextElement { .. } | Instr::NextObject { .. } = lines[head].instr
+                && let Instr::NextElement { to: 0, .. } | Instr::NextObject { to: 0, .. } =
+                    lines[head].instr
             {
                 lines[position] = lines[head].clone();
                 if let Instr::NextElement { to, .. } | Instr::NextObject { to, .. } =
