@@ -1,0 +1,27 @@
+# Sets `library_kind`, `library_name` as cargo spells it, and `system_libraries`.
+
+set(is_shared ${TINSCRIPT_SHARED})
+if(TINSCRIPT_LIBRARY)
+    string(REGEX MATCH "\\.(so|dylib|dll)$" is_shared "${TINSCRIPT_LIBRARY}")
+endif()
+
+if(is_shared)
+    set(library_kind SHARED)
+    set(system_libraries "")
+    if(WIN32)
+        set(library_name tinscript.dll)
+    else()
+        set(library_name libtinscript${CMAKE_SHARED_LIBRARY_SUFFIX})
+    endif()
+else()
+    set(library_kind STATIC)
+    set(library_name ${CMAKE_STATIC_LIBRARY_PREFIX}tinscript${CMAKE_STATIC_LIBRARY_SUFFIX})
+    # What Rust's standard library needs, beyond the C runtime.
+    if(WIN32)
+        set(system_libraries advapi32 bcrypt dbghelp ntdll userenv ws2_32)
+    elseif(APPLE OR ANDROID)
+        set(system_libraries m)
+    else()
+        set(system_libraries pthread m ${CMAKE_DL_LIBS})
+    endif()
+endif()
