@@ -14,8 +14,13 @@ use std::process::Command;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 
-const TIERS: &[&[&str]] =
-    &[&["--tier", "bytecode"], &["--no-jit"], &["--tier", "eager-interpreter"]];
+const TIERS: &[&[&str]] = &[
+    &["--tier", "bytecode"],
+    &["--no-jit"],
+    &["--tier", "eager-interpreter"],
+    &[],
+    &["--tier", "eager-native"],
+];
 
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));

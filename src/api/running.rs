@@ -22,6 +22,11 @@ pub enum Tier {
     /// For testing Tin itself: the interpreter, specialising at the first chance.
     #[doc(hidden)]
     EagerInterpreter,
+    /// The interpreter, and machine code for what is hot. See [`Vm::set_jit`].
+    Native,
+    /// For testing Tin itself: compiling at the first chance, and reporting what cannot be.
+    #[doc(hidden)]
+    EagerNative,
 }
 
 impl Default for Vm {
@@ -37,19 +42,33 @@ impl Vm {
         Vm::with_library(&LIBRARY)
     }
 
-    pub fn set_tier(&mut self, tier: Tier) {
+    /// False if the tier is not to be had, and the interpreter runs in its place.
+    pub fn set_tier(&mut self, tier: Tier) -> bool {
         self.drop_typed_code();
         self.fast.warm_up = match tier {
-            Tier::Interpreter => Some(crate::vm::fast::WARM_UP),
+            Tier::Interpreter | Tier::Native => Some(crate::vm::fast::WARM_UP),
             Tier::Bytecode => None,
-            Tier::EagerInterpreter => Some(1),
+            Tier::EagerInterpreter | Tier::EagerNative => Some(1),
         };
+        let wants_native = matches!(tier, Tier::Native | Tier::EagerNative);
+        #[cfg(feature = "jit")]
+        let is_native = self.set_native(wants_native, tier == Tier::EagerNative);
+        #[cfg(not(feature = "jit"))]
+        let is_native = false;
+        is_native == wants_native
     }
 
-    /// Compiles hot code to machine code, or stops doing so. True if it will now: the crate needs
-    /// the feature `jit`, and the platform must allow it.
-    pub fn set_jit(&mut self, _is_on: bool) -> bool {
-        false
+    /// Compiles hot code to machine code, or stops doing so. True if it will now: that takes the
+    /// feature `jit`, an x86-64 processor, and a platform that allows it.
+    pub fn set_jit(&mut self, is_on: bool) -> bool {
+        self.set_tier(if is_on { Tier::Native } else { Tier::Interpreter }) && is_on
+    }
+
+    /// For testing Tin itself: how often the interpreter has handed over to machine code.
+    #[doc(hidden)]
+    #[cfg(feature = "jit")]
+    pub fn native_entries(&self) -> u64 {
+        self.fast.native.entries()
     }
 
     pub fn set_seed(&mut self, seed: i32) {

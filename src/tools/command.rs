@@ -99,6 +99,7 @@ pub struct RunOptions {
 pub enum TestTier {
     Bytecode,
     EagerInterpreter,
+    EagerNative,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

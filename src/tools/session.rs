@@ -78,7 +78,9 @@ impl Session {
         vm.set_tier(match options.tier {
             Some(TestTier::Bytecode) => Tier::Bytecode,
             Some(TestTier::EagerInterpreter) => Tier::EagerInterpreter,
-            None => Tier::Interpreter,
+            Some(TestTier::EagerNative) => Tier::EagerNative,
+            None if options.no_jit => Tier::Interpreter,
+            None => Tier::Native,
         });
         let usual = Limits::default();
         let memory_bytes = options

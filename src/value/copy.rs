@@ -7,11 +7,17 @@ use crate::syntax::ast::MAX_NESTING;
 
 /// The value as it may be stored: a container is copied, unless nothing else refers to it.
 #[inline]
-pub fn owned(value: Value, heap: &Heap) -> Result<Value> {
-    if !value.ty().is_container() || is_exclusive(&value, 0) {
-        return Ok(value);
+pub fn owned(mut value: Value, heap: &Heap) -> Result<Value> {
+    unshare(&mut value, heap).map(|()| value)
+}
+
+/// [`owned`] in place. A failure changes nothing.
+#[inline]
+pub fn unshare(value: &mut Value, heap: &Heap) -> Result<()> {
+    if value.ty().is_container() && !is_exclusive(value, 0) {
+        *value = copy(value, heap, 0)?;
     }
-    copy(&value, heap, 0)
+    Ok(())
 }
 
 /// Stores an [`owned`] value of the target's type. A container keeps its identity and has its
@@ -46,6 +52,10 @@ fn is_exclusive(value: &Value, depth: usize) -> bool {
         Value::Struct(_, record) => Rc::strong_count(record) == 1,
         _ => return true,
     } && depth < MAX_NESTING;
+    if let (true, Value::Struct(_, record)) = (is_only_holder, value) {
+        let is_own = |field: &Value| !field.ty().is_container() || is_exclusive(field, depth + 1);
+        return record.borrow().fields.iter().all(is_own);
+    }
     if is_only_holder {
         value
             .for_each_part(|part| is_only_holder = is_only_holder && is_exclusive(part, depth + 1));
@@ -83,9 +93,8 @@ fn copy_table(table: &Table, heap: &Heap, depth: usize) -> Result<Value> {
 }
 
 fn copy_record(record: &Record, heap: &Heap, depth: usize) -> Result<Value> {
-    let mut twin = Record::new(record.layout.clone(), heap)?;
-    for field in &record.fields {
-        twin.fields.push(copy(field, heap, depth)?);
-    }
-    Ok(twin.into())
+    Record::build(&record.layout, heap, |position| match &record.fields[position] {
+        field if field.ty().is_container() => copy(field, heap, depth),
+        field => Ok(field.clone()),
+    })
 }

@@ -222,6 +222,12 @@ impl Signals {
         }
     }
 
+    /// The word that is non-zero while any is raised, for machine code to read.
+    #[cfg(feature = "jit")]
+    pub fn raised(&self) -> *const u32 {
+        self.raised.as_ptr()
+    }
+
     #[inline]
     pub fn is_any_raised(&self) -> bool {
         self.raised.load(Ordering::Relaxed) != 0

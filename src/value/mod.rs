@@ -21,7 +21,7 @@ use std::rc::Rc;
 
 pub use array::{Array, HostArray};
 pub use convert::{can_convert, convert, converted, is_true, mismatch};
-pub use copy::{assign, check_depth, owned};
+pub use copy::{assign, check_depth, owned, unshare};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use error::{error, fail};
 pub use glam::Vec3;

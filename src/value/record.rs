@@ -65,10 +65,27 @@ pub struct Record {
 
 impl Record {
     /// A record whose fields are still to be pushed.
+    #[inline(always)]
     pub fn new(layout: Rc<Layout>, heap: &Heap) -> Result<Record> {
         let count = layout.fields.len();
         let charge = Charge::new(heap, size_of::<Record>() + count * size_of::<Value>())?;
         Ok(Record { layout, fields: SmallVec::with_capacity(count), charge })
+    }
+
+    /// A struct value, filled where it will stay, with what `field` gives for each position.
+    #[inline(always)]
+    pub fn build(
+        layout: &Rc<Layout>,
+        heap: &Heap,
+        mut field: impl FnMut(usize) -> Result<Value>,
+    ) -> Result<Value> {
+        let record = Rc::new(RefCell::new(Record::new(layout.clone(), heap)?));
+        let mut filling = record.borrow_mut();
+        for position in 0..layout.fields.len() {
+            filling.fields.push(field(position)?);
+        }
+        drop(filling);
+        Ok(Value::Struct(layout.name, record))
     }
 
     pub fn field(&self, name: Symbol) -> Option<&Value> {

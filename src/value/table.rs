@@ -117,13 +117,19 @@ impl Table {
     }
 
     /// Finds a one-part text key, looking first where this very string was last found.
-    #[inline]
+    #[inline(always)]
     pub fn position_of_text(&self, text: &Str) -> Option<usize> {
         let hinted = text.hint().map_or(0, |hint| hint.get() as usize);
         match self.at(hinted) {
             Some((Key::Text(key), _)) if key.is_identical(text) => Some(hinted),
             _ => self.search_text(text, hinted),
         }
+    }
+
+    #[inline(always)]
+    pub fn entry_of_text(&mut self, text: &Str) -> Option<&mut Entry> {
+        let position = self.position_of_text(text)?;
+        self.0.value_at_mut(position)
     }
 
     /// The entry where this very string was last found, if it is still there.
@@ -135,6 +141,7 @@ impl Table {
         }
     }
 
+    #[inline(never)]
     fn search_text(&self, text: &Str, hinted: usize) -> Option<usize> {
         if let Some(number) = spelled_int(text) {
             return self.position(&Key::Int(number));

@@ -17,6 +17,7 @@ use std::rc::Rc;
 use super::fast::{Linked, leave};
 use super::{Function, Native, Routine, Vm};
 use crate::compile::{Pc, Slot};
+use crate::syntax::Type;
 use crate::value::{Charge, Heap, Result, Value};
 
 #[derive(Clone, Copy)]
@@ -220,6 +221,27 @@ impl Fiber {
             frame.base = start.wrapping_byte_add(frame.base.addr() - old_start);
         }
         Ok(())
+    }
+
+    /// Whether the top frame's slots have these types.
+    #[inline]
+    pub fn holds(&self, slots: &[(Slot, Type)]) -> bool {
+        slots.iter().all(|&(slot, ty)| ty == Type::Any || self.slot(slot).ty() == ty)
+    }
+
+    /// Tries to make room for more frames within the allowance, and for `slots` from the top's base.
+    #[cfg(feature = "jit")]
+    #[inline]
+    pub fn make_room(&mut self, frames: usize, slots: usize) -> bool {
+        while self.top.wrapping_add(frames) >= self.frame_limit {
+            if frames > self.spare_allowance()
+                || self.depth() + frames < self.frames.len()
+                || self.grow_frames().is_err()
+            {
+                return false;
+            }
+        }
+        self.reserve(slots).is_ok()
     }
 
     /// Whether another frame is within the allowance.

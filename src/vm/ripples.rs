@@ -45,8 +45,8 @@ type Audience = Rc<[Rc<Connection>]>;
 struct Ripple {
     by_scope: HashMap<RippleScope, Connections>,
     class_scopes: usize,
-    /// The last audience that was worked out: its scope, and the epoch of definitions.
-    audience: Option<(RippleScope, u64, Audience)>,
+    /// Those worked out since the connections last changed, each with the epoch of definitions.
+    audiences: HashMap<RippleScope, (u64, Audience)>,
 }
 
 #[derive(Default)]
@@ -130,7 +130,7 @@ impl Vm {
                 named.by_scope.insert(scope, connections);
             }
         }
-        ripples.by_name.entry(ripple).or_default().audience = None;
+        ripples.by_name.entry(ripple).or_default().audiences = HashMap::default();
         connection.owners().into_iter().for_each(|owner| ripples.owners.add(owner, id));
         ripples.by_id.insert(id, connection);
         if is_first {
@@ -146,7 +146,7 @@ impl Vm {
         connection.is_connected.set(false);
         connection.owners().into_iter().for_each(|owner| ripples.owners.remove(owner, id));
         let Some(ripple) = ripples.by_name.get_mut(&connection.ripple) else { return };
-        ripple.audience = None;
+        ripple.audiences = HashMap::default();
         let connections = ripple.by_scope.get_mut(&connection.scope);
         if connections.is_some_and(|it| it.remove(&id).is_some() && it.is_empty()) {
             ripple.by_scope.remove(&connection.scope);
@@ -205,8 +205,8 @@ impl Vm {
         scope: RippleScope,
     ) -> Result<Option<Audience>> {
         let Some(ripple) = self.ripples.by_name.get(&name) else { return Ok(None) };
-        if let Some((known, epoch, audience)) = &ripple.audience
-            && (*known, *epoch) == (scope, self.methods.epoch)
+        if let Some((epoch, audience)) = ripple.audiences.get(&scope)
+            && *epoch == self.methods.epoch
         {
             return Ok(Some(audience.clone()));
         }
@@ -235,8 +235,12 @@ impl Vm {
         }
         reached.sort_by_key(|connection| connection.serial);
         let audience = Audience::from(reached);
-        self.ripples.by_name.entry(name).or_default().audience =
-            Some((scope, self.methods.epoch, audience.clone()));
+        let ripple = self.ripples.by_name.entry(name).or_default();
+        // Long audiences, and those of objects that have died, must not pile up.
+        if ripple.audiences.len() > ripple.by_scope.len() || audience.len() > 16 {
+            ripple.audiences = HashMap::default();
+        }
+        ripple.audiences.insert(scope, (self.methods.epoch, audience.clone()));
         Ok(Some(audience))
     }
 

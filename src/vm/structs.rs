@@ -22,6 +22,15 @@ impl Vm {
 
     /// A struct whose first fields are `given`, and whose others have their defaults.
     pub(crate) fn make_struct(&mut self, name: Symbol, given: &[&Value]) -> Result<Value> {
+        let is_as_stored = |(value, field): (&&Value, &value::Field)| {
+            value.ty() == field.ty && !field.ty.is_container()
+        };
+        if let Some(layout) = self.classes.layout(name)
+            && given.len() == layout.fields.len()
+            && given.iter().zip(&layout.fields).all(is_as_stored)
+        {
+            return Record::build(layout, &self.heap, |position| Ok(given[position].clone()));
+        }
         let Some(class) = self.classes.get(name).cloned() else {
             return Value::zero(Type::Struct(name), &self.heap);
         };

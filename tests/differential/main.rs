@@ -19,7 +19,8 @@ use generator::{Program, generate};
 use transcript::{Event, transcript};
 
 /// The first is the reference.
-const TIERS: &[Tier] = &[Tier::Bytecode, Tier::Interpreter, Tier::EagerInterpreter];
+const TIERS: &[Tier] =
+    &[Tier::Bytecode, Tier::Interpreter, Tier::EagerInterpreter, Tier::EagerNative];
 
 /// A long run stops after this many, which are likely to share a cause.
 const MOST_FAILURES: usize = 5;

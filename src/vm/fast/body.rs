@@ -1,6 +1,7 @@
 //! Typed code laid out for the interpreter, with the way back to bytecode from each instruction.
 
 use std::any::Any;
+use std::cell::Cell;
 
 use foldhash::HashMap;
 
@@ -19,6 +20,9 @@ pub struct Body {
     /// Where the function and its loops start, in order of operation.
     entries: Vec<Entry>,
     _keep: Vec<Box<dyn Any>>,
+    /// What it was made from, if the native tier is on.
+    #[cfg(feature = "jit")]
+    pub core: Vec<Line>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,9 +40,14 @@ struct Entry {
 }
 
 impl Body {
-    pub fn new(lowered: Lowered) -> Body {
+    /// `gates` are the countdowns to native code, by operation. There are none if that is off.
+    pub fn new(lowered: Lowered, gates: Option<HashMap<Pc, *const Cell<u32>>>) -> Body {
+        let gate_at = |pc| {
+            let instr = Instr::Gate { countdown: *gates.as_ref()?.get(&pc)? };
+            Some(Line { instr, ..Line::start_of(pc) })
+        };
         let mut labels: HashMap<To, usize> = HashMap::default();
-        let mut lines: Vec<Line> = Vec::new();
+        let mut lines: Vec<Line> = gate_at(0).into_iter().collect();
         let mut run_start = 0;
         for line in fuse(&lowered) {
             let starts_operation = lines
@@ -55,13 +64,17 @@ impl Body {
                 run_start = lines.len();
             }
             match line.instr {
-                Instr::Label { pc } => _ = labels.insert(pc as To, lines.len()),
+                Instr::Label { pc } => {
+                    labels.insert(pc as To, lines.len());
+                    lines.extend(gate_at(pc));
+                }
                 _ => lines.push(line),
             }
         }
         let distance =
             |from: usize, to: usize| (to as To - from as To - 1) * size_of::<Linked>() as To;
-        for position in 0..lines.len() {
+        // With gates, the lines stay in order of operation, which `after` relies on.
+        for position in (0..lines.len()).filter(|_| gates.is_none()) {
             // A jump back to the step of a `foreach` takes that step itself.
             if let Instr::Jump { to: to @ 0.. } = lines[position].instr
                 && let head = labels[&to]
@@ -102,6 +115,8 @@ impl Body {
             lent,
             entries,
             _keep: lowered.keep,
+            #[cfg(feature = "jit")]
+            core: if gates.is_some() { lowered.lines } else { Vec::new() },
         }
     }
 
@@ -114,8 +129,40 @@ impl Body {
         pc: Pc,
         fits: impl Fn(&[(Slot, Type)]) -> bool,
     ) -> Option<*const Linked> {
-        let entry = &self.entries[self.entries.binary_search_by_key(&pc, |entry| entry.pc).ok()?];
+        let entry = self.entry(pc)?;
         fits(&entry.temporaries).then(|| self.start().wrapping_add(entry.position))
+    }
+
+    fn entry(&self, pc: Pc) -> Option<&Entry> {
+        self.entries.get(self.entries.binary_search_by_key(&pc, |entry| entry.pc).ok()?)
+    }
+
+    /// The types in the temporaries where the function or a loop starts.
+    #[cfg(feature = "jit")]
+    pub fn temporaries_at(&self, pc: Pc) -> Option<&[(Slot, Type)]> {
+        Some(&self.entry(pc)?.temporaries)
+    }
+
+    /// Where a frame goes on once an operation's call, native or general part is over.
+    #[cfg(feature = "jit")]
+    pub fn after(&self, pc: Pc) -> Option<*const Linked> {
+        use Instr::*;
+        let first = self.origins.partition_point(|origin| origin.last < pc);
+        let position = (first..self.instrs.len())
+            .take_while(|&at| self.origins[at].last == pc)
+            .find(|&at| {
+                matches!(
+                    self.instrs[at].instr,
+                    General { .. }
+                        | GeneralJump { .. }
+                        | CallNative { .. }
+                        | Call { .. }
+                        | CallMethod { .. }
+                        | Create { .. }
+                        | Destroy { .. }
+                )
+            })?;
+        Some(self.start().wrapping_add(position + 1))
     }
 
     /// `None` for an instruction of another body.

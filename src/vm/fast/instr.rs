@@ -7,6 +7,7 @@
 //! under the void tag, and no count changes. `Share` makes it a real reference, before anything
 //! that could free it. A miss does the same.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::rows::Row;
@@ -198,6 +199,8 @@ instructions! {
     Label { pc: Pc },
     /// Stands for an operation that has never run, and whose types are therefore unknown.
     Trap,
+    /// Counts down to native code, at the start of a function or of a loop's body.
+    Gate { countdown: *const Cell<u32> },
     /// Runs a bytecode operation.
     General { pc: Pc },
     GeneralJump { pc: Pc, to: To },
@@ -217,6 +220,8 @@ instructions! {
     /// Moves any value, and ends the one in `dst`.
     Take { dst: Reg, src: Reg },
     Release { reg: Reg },
+    /// Makes a container a copy of itself, unless nothing else refers to it.
+    Unshare { reg: Reg },
 
     Unary { op: Unary, dst: Reg, a: Reg },
     /// A comparison gives a bool.
@@ -383,6 +388,23 @@ impl Instr {
             JumpFloatAbove { to, .. } | JumpAlive { to, .. } | StepLess { to, .. } => Some(to),
             StepLessImm { to, .. } | StepGreaterImm { to, .. } => Some(to),
             NextElement { exit, .. } | NextObject { exit, .. } => Some(exit),
+            _ => None,
+        }
+    }
+
+    /// The object that the instruction asks a row about, and the row.
+    pub fn question(self) -> Option<(Reg, *const Row)> {
+        use Instr::*;
+        match self {
+            GetField { object, row, .. }
+            | SetField { object, row, .. }
+            | DeclareField { object, row, .. }
+            | AddToField { object, row, .. }
+            | AddImmToField { object, row, .. }
+            | AddToFloatField { object, row, .. }
+            | CheckRow { object, row }
+            | CallMethod { object, row, .. }
+            | Destroy { object, row, .. } => Some((object, row)),
             _ => None,
         }
     }

@@ -88,9 +88,19 @@ unsafe fn interpret(vm: &mut Vm) -> Result<()> {
 /// Deals with the instruction before the frame's `ip`, at which the machine has stopped.
 #[inline(always)]
 unsafe fn see_to(vm: &mut Vm, frame: *mut Frame) -> Result<()> {
-    let general = |vm: &mut Vm, pc: Pc| vm.execute(Site { function: &*(*frame).function, pc });
     match (*(*frame).ip.sub(1)).instr {
         _ if vm.fast.pause == Pause::ForBytecode => fall_back(vm, frame),
+        #[cfg(feature = "jit")]
+        Instr::Gate { countdown } => vm.pass_gate(countdown)?,
+        _ => see_to_operation(vm, frame)?,
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub unsafe fn see_to_operation(vm: &mut Vm, frame: *mut Frame) -> Result<()> {
+    let general = |vm: &mut Vm, pc: Pc| vm.execute(Site { function: &*(*frame).function, pc });
+    match (*(*frame).ip.sub(1)).instr {
         Instr::CallNative { base, site } => call_native(vm, Slots((*frame).base), base, &*site)?,
         Instr::General { pc } => _ = general(vm, pc)?,
         // No operation that jumps can call a script, so the frame stays as it is.
@@ -139,6 +149,7 @@ impl Machine {
             | General { .. }
             | GeneralJump { .. }
             | CallNative { .. } => return Err(Exit::Stop),
+            Gate { countdown } => (*countdown).set(found((*countdown).get().checked_sub(1))?),
             Expect { tag, reg, detail } => require(at(reg).is(tag, detail))?,
 
             Jump { to } => self.jump_if(vm, true, to)?,
@@ -183,6 +194,7 @@ impl Machine {
             Share { tag, dst, src } => at(dst).share_from(at(src), tag),
             Take { dst, src } => at(dst).take_from(at(src)),
             Release { reg } => at(reg).release(),
+            Unshare { reg } => found(value::unshare(&mut *at(reg).0, &vm.heap).ok())?,
 
             Unary { op, dst, a } => unary(vm, op, at(dst), at(a)),
             IntToFloat { dst, a } => at(dst).set_float(int(a) as f32),
@@ -338,10 +350,7 @@ impl Machine {
                 self.jump_if(vm, true, to)?;
             }
             NextObject { dst, state, to, exit } => {
-                let set = vm.store.set(at(state).handle());
-                let Some(&(object, _)) =
-                    set.and_then(|set| set.objects.next(at(state.plus(1)).cursor()))
-                else {
+                let Some(object) = next_object(vm, at(state).handle(), at(state.plus(1))) else {
                     return self.jump_if(vm, true, exit);
                 };
                 at(dst).set_handle(object);
@@ -536,7 +545,7 @@ unsafe fn item(array: Raw, index: i32) -> Result<Raw, Exit> {
 }
 
 #[inline(always)]
-unsafe fn part(record: Raw, position: u8, layout: *const value::Layout) -> Result<Raw, Exit> {
+pub unsafe fn part(record: Raw, position: u8, layout: *const value::Layout) -> Result<Raw, Exit> {
     let record = record.record();
     require(std::rc::Rc::as_ptr(&record.layout) == layout)?;
     found(record.fields.get_mut(usize::from(position))).map(|field| Raw(field))
@@ -588,8 +597,13 @@ unsafe fn push_member(vm: &mut Vm, object: Raw, src: Raw, tag: Tag) -> Option<()
     vm.store.push_member(object.handle(), src.cloned(tag)).ok()
 }
 
+#[inline(always)]
+pub unsafe fn next_object(vm: &mut Vm, set: Handle, cursor: Raw) -> Option<Handle> {
+    Some(vm.store.set(set)?.objects.next(cursor.cursor())?.0)
+}
+
 #[inline(never)]
-fn create(vm: &mut Vm, site: &CreateSite) -> Option<Handle> {
+pub fn create(vm: &mut Vm, site: &CreateSite) -> Option<Handle> {
     let object = vm.store.create(site.shape, site.capacity, vm.worlds.current).ok()?;
     if !site.template.is_empty() {
         vm.store[object].members.extend_from_slice(&site.template);
@@ -600,7 +614,12 @@ fn create(vm: &mut Vm, site: &CreateSite) -> Option<Handle> {
 #[inline(never)]
 unsafe fn destroyed(vm: &mut Vm, held: Raw, hook_result: Raw) -> Option<()> {
     hook_result.release();
-    let object = (*held.0).handle();
+    free(vm, (*held.0).handle())
+}
+
+/// Ends an object whose hook has run. `None` if it has been tied to something meanwhile.
+#[inline(always)]
+pub fn free(vm: &mut Vm, object: Handle) -> Option<()> {
     match vm.store.get(object).map(|cell| cell.links.is_some()) {
         Some(true) => return None,
         Some(false) => _ = vm.store.free(object),
@@ -633,41 +652,38 @@ pub unsafe fn call_native(vm: &mut Vm, slots: Slots, base: Reg, site: &NativeSit
 #[cold]
 #[inline(never)]
 unsafe fn fall_back(vm: &mut Vm, frame: *mut Frame) {
-    use Instr::*;
     let has_missed = std::mem::take(&mut vm.fast.pause) == Pause::None;
     let (ip, slots) = ((*frame).ip.sub(1), Slots((*frame).base));
-    if let GetField { object, row, .. }
-    | SetField { object, row, .. }
-    | DeclareField { object, row, .. }
-    | AddToField { object, row, .. }
-    | AddImmToField { object, row, .. }
-    | AddToFloatField { object, row, .. }
-    | CheckRow { object, row }
-    | CallMethod { object, row, .. }
-    | Destroy { object, row, .. } = (*ip).instr
+    if let Some((object, row)) = (*ip).instr.question()
         && has_missed
         && vm.fill_row(slots.at(object).handle(), row)
     {
         (*frame).ip = ip;
         return;
     }
-    let Some(function) = vm.fiber.function() else { return };
-    let origin = function.profile.with_origin(ip, |body, origin| {
-        for &(reg, tag) in body.lent_at(origin).iter().filter(|(reg, _)| slots.at(*reg).tag() == 0)
-        {
-            slots.at(reg).share_from(slots.at(reg), tag);
-        }
+    let origin = (*(*frame).function).profile.with_origin(ip, |body, origin| {
+        own_lent(slots, body.lent_at(origin));
         origin
     });
     let origin = origin.expect("a typed frame is in one of its function's bodies");
-    vm.fiber.go_to(origin.resume);
-    if has_missed {
-        let site = |pc| Site { function: &function, pc };
-        match (*ip).instr {
-            Trap => {}
-            Expect { reg, .. } => site(origin.last).note_type((*slots.at(reg).0).ty()),
-            _ => (origin.resume..=origin.last).for_each(|pc| site(pc).note_miss()),
-        }
-        vm.warm(&function);
+    resume_in_bytecode(vm, origin.resume, has_missed.then_some(((*ip).instr, origin.last)));
+}
+
+pub unsafe fn own_lent(slots: Slots, lent: &[(Reg, Tag)]) {
+    for &(reg, tag) in lent.iter().filter(|(reg, _)| slots.at(*reg).tag() == 0) {
+        slots.at(reg).share_from(slots.at(reg), tag);
     }
+}
+
+/// Has the top frame go on at an operation. A miss is an instruction and its last operation.
+pub fn resume_in_bytecode(vm: &mut Vm, resume: Pc, miss: Option<(Instr, Pc)>) {
+    vm.fiber.go_to(resume);
+    let Some(((instr, last), function)) = miss.zip(vm.fiber.function()) else { return };
+    let site = |pc| Site { function: &function, pc };
+    match instr {
+        Instr::Trap => {}
+        Instr::Expect { reg, .. } => site(last).note_type(vm.fiber.slot(reg.slot()).ty()),
+        _ => (resume..=last).for_each(|pc| site(pc).note_miss()),
+    }
+    vm.warm(&function);
 }

@@ -33,6 +33,14 @@ pub struct Line {
     pub is_restartable: bool,
 }
 
+impl Line {
+    /// One that does nothing, where an operation starts and nothing is lent.
+    pub fn start_of(pc: Pc) -> Line {
+        let (instr, lent) = (Instr::Label { pc }, Lent::new());
+        Line { instr, resume: pc, last: pc, lent, live: u64::MAX, is_restartable: true }
+    }
+}
+
 /// A function in core instructions.
 pub struct Lowered {
     pub lines: Vec<Line>,

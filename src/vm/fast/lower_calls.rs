@@ -46,9 +46,13 @@ impl Lowerer<'_> {
             Op::Destroy { base, src } => {
                 let (object, row) =
                     (self.input_of(src, Type::Object)?, self.vm.row(Question::Destroy, None)?);
+                self.define(base, Type::Any);
                 self.effect(Instr::Destroy { base: Reg::of(base), object, row })
             }
-            Op::Destroyed { base } => self.effect(Instr::Destroyed { base: Reg::of(base) }),
+            Op::Destroyed { base } => {
+                self.forget(base);
+                self.effect(Instr::Destroyed { base: Reg::of(base) })
+            }
             _ => None,
         }
     }
@@ -116,7 +120,12 @@ impl Lowerer<'_> {
         for (position, param) in signature.params.iter().enumerate().skip(first) {
             let dst = Reg::of(base + position as Slot);
             match (args.get(position), &param.default) {
-                _ if matches!(param.ty, Type::Struct(_)) => return None,
+                (Some(&arg), _) if matches!(param.ty, Type::Struct(_)) => {
+                    // The receiver of a struct's method is its caller's to copy.
+                    let is_receiver = signature.is_method && position == 0;
+                    (self.type_of(arg) == param.ty && !is_receiver).then_some(())?;
+                    self.place_copy(dst, arg)?;
+                }
                 (Some(&arg), _) => {
                     let value = self.input_as(arg, param.ty)?;
                     self.place(dst, value);

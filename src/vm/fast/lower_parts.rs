@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::instr::{Instr, KeyKind, Reg, TableKey, Tag};
 use super::lower::{Input, Lowerer};
+use super::lower_accessors::Use;
 use super::rows::Question;
 use crate::compile::{Access, Op, Operand, Operands, Slot, Step, Trail};
 use crate::syntax::{Symbol, Type};
@@ -17,6 +18,16 @@ impl Lowerer<'_> {
             Op::SetGlobal { global, src } => {
                 let value = self.input_as(src, self.vm.globals.info(global).global.ty)?;
                 self.set_global(global, value)
+            }
+            Op::GetMember { dst, holder, name, access }
+                if let Some(member) = self.native_member(holder, name) =>
+            {
+                self.access_native(member, holder, access, Use::Read(dst))
+            }
+            Op::SetMember { holder, name, src, access, .. }
+                if let Some(member) = self.native_member(holder, name) =>
+            {
+                self.access_native(member, holder, access, Use::Write(src))
             }
             Op::GetMember { dst, holder, name, access } => {
                 self.get_member(dst, holder, name, access)

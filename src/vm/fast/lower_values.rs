@@ -37,6 +37,11 @@ impl Lowerer<'_> {
             {
                 self.convert(dst, src, self.type_of(src))
             }
+            Op::Copy { dst, src, ty: ty @ Type::Struct(_) } if self.type_of(src) == ty => {
+                self.place_copy(Reg::of(dst), src)?;
+                self.define(dst, ty);
+                Some(())
+            }
             Op::Release { slot } => {
                 let needs_release = self.is_in_use(slot)
                     && !self.is_lent(slot)
@@ -159,9 +164,30 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Puts a struct in a register, copied unless nothing else refers to it.
+    pub fn place_copy(&mut self, dst: Reg, src: Operand) -> Option<()> {
+        (!self.note().keeps_missing()).then_some(())?;
+        self.own_lent();
+        let input = self.input(src).filter(|_| !matches!(src, Operand::Constant(_)))?;
+        // Copying may miss, so the operand must still be where it was.
+        if let Operand::Take(_) = src {
+            self.emit(Instr::Unshare { reg: input.reg });
+            self.place(dst, input);
+        } else {
+            self.place(dst, input);
+            self.emit(Instr::Unshare { reg: dst });
+        }
+        Some(())
+    }
+
     fn return_value(&mut self, src: Operand) -> Option<()> {
         // A struct is copied on its way out.
-        let mut result = self.input(src).filter(|it| !matches!(it.ty, Type::Struct(_)))?;
+        if let Type::Struct(_) = self.type_of(src) {
+            let (Operand::Slot(slot) | Operand::Take(slot)) = src else { return None };
+            (!self.note().keeps_missing())
+                .then(|| self.emit(Instr::Unshare { reg: Reg::of(slot) }))?;
+        }
+        let mut result = self.input(src)?;
         let holds_reference = |it: &Self, slot| {
             it.is_in_use(slot) && !it.is_lent(slot) && !it.type_of(Operand::Slot(slot)).is_plain()
         };

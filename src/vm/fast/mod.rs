@@ -14,9 +14,12 @@ mod fuse;
 mod instr;
 mod interpret;
 mod lower;
+mod lower_accessors;
 mod lower_calls;
 mod lower_parts;
 mod lower_values;
+#[cfg(feature = "jit")]
+mod native;
 mod profile;
 mod rows;
 mod slots;
@@ -29,7 +32,6 @@ pub use profile::Profile;
 
 use super::{Function, Vm};
 use crate::compile::Pc;
-use crate::syntax::Type;
 use crate::value::Signals;
 
 /// The calls and turns of loops after which a function is worth specialising.
@@ -46,6 +48,8 @@ pub struct Cache {
     pause: interpret::Pause,
     /// How far the interpreter's handlers may take the Rust stack.
     stack_floor: usize,
+    #[cfg(feature = "jit")]
+    pub native: native::Native,
 }
 
 impl Cache {
@@ -57,6 +61,8 @@ impl Cache {
             rows: rows::Rows::default(),
             pause: Default::default(),
             stack_floor: 0,
+            #[cfg(feature = "jit")]
+            native: Default::default(),
         }
     }
 }
@@ -66,8 +72,7 @@ impl Vm {
     #[inline]
     pub(super) fn try_typed_code(&mut self, function: &Rc<Function>, pc: Pc) -> bool {
         self.warm(function);
-        let holds = |&(slot, ty): &(u32, Type)| ty == Type::Any || self.fiber.slot(slot).ty() == ty;
-        let entry = function.profile.entry_at(pc, |temporaries| temporaries.iter().all(holds));
+        let entry = function.profile.entry_at(pc, |temporaries| self.fiber.holds(temporaries));
         entry.inspect(|&ip| self.fiber.go_to_typed(ip)).is_some()
     }
 
@@ -82,7 +87,11 @@ impl Vm {
     #[cold]
     fn specialise(&mut self, function: &Rc<Function>) {
         let Some(lowered) = lower::lower(self, function) else { return };
-        if function.profile.add(body::Body::new(lowered)) {
+        #[cfg(feature = "jit")]
+        let gates = self.fast.native.countdowns(function, &lowered);
+        #[cfg(not(feature = "jit"))]
+        let gates = None;
+        if function.profile.add(body::Body::new(lowered, gates)) {
             if self.fast.functions.len() == self.fast.functions.capacity() {
                 self.fast.functions.retain(|function| function.strong_count() > 0);
             }
@@ -98,11 +107,11 @@ impl Vm {
         self.fiber.leave_typed_code();
         self.callers.iter_mut().for_each(|fiber| fiber.leave_typed_code());
         self.requests.waiting_fibers_mut().for_each(|fiber| fiber.leave_typed_code());
-        self.fast
-            .functions
-            .drain(..)
-            .filter_map(|it| it.upgrade())
-            .for_each(|it| it.profile.reset());
+        for function in self.fast.functions.drain(..).filter_map(|it| it.upgrade()) {
+            #[cfg(feature = "jit")]
+            self.fast.native.retire_all(&function);
+            function.profile.reset();
+        }
         self.fast.rows.clear();
         self.globals.infos_mut().for_each(|global| global.is_inlined = false);
         self.aftermath.is_needed = true;

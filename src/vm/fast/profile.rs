@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ptr;
+use std::rc::Rc;
 
 use super::body::{Body, Origin};
 use super::dispatch::{Linked, enter, leave};
@@ -27,7 +28,9 @@ pub struct Profile {
     /// One for each operation, from when the function first runs.
     notes: OnceCell<Box<[Cell<Note>]>>,
     /// The last is the newest. Frames may still be running the others.
-    bodies: RefCell<Vec<Body>>,
+    bodies: RefCell<Vec<Rc<Body>>>,
+    #[cfg(feature = "jit")]
+    pub(super) native: super::native::Gates,
 }
 
 /// What one operation has met.
@@ -55,6 +58,8 @@ impl Profile {
             is_stale: Cell::new(true),
             notes: OnceCell::new(),
             bodies: RefCell::default(),
+            #[cfg(feature = "jit")]
+            native: Default::default(),
         }
     }
 
@@ -99,8 +104,19 @@ impl Profile {
     pub fn add(&self, body: Body) -> bool {
         let mut bodies = self.bodies.borrow_mut();
         self.entry.set(body.start());
-        bodies.push(body);
+        bodies.push(Rc::new(body));
         bodies.len() == 1
+    }
+
+    /// Whether something has been learnt, for a caller that then makes a new body.
+    #[cfg(feature = "jit")]
+    pub(super) fn take_staleness(&self) -> bool {
+        self.is_stale.replace(false)
+    }
+
+    #[cfg(feature = "jit")]
+    pub(super) fn newest_body(&self) -> Option<Rc<Body>> {
+        self.bodies.borrow().last().cloned()
     }
 
     pub fn reset(&self) {

@@ -25,6 +25,8 @@ pub enum Question {
     Field { name: Symbol, ty: Type, access: Access, is_write: bool },
     /// Any entry, if a part of the member can be written with no more ado.
     Writable { name: Symbol, access: Access },
+    /// Any entry, if the member lives in native memory and is reached through this accessor.
+    Accessor { name: Symbol, accessor: u32, access: Access, is_write: bool },
     /// The shape that declaring a new member leads to.
     Declare { name: Symbol, ty: Type },
     /// The script method, if it has this signature.
@@ -67,15 +69,20 @@ impl Vm {
             return None;
         }
         let is_watched = self.shapes[shape].is_watched;
+        let allows = |mode: EditMode, access, is_write| match is_write {
+            true => !is_watched && (access == Access::Inside || mode == EditMode::Open),
+            false => access == Access::Inside || mode.allows_reading(),
+        };
         match *question {
+            Question::Accessor { name, accessor, access, is_write } => {
+                let member = self.shapes.member(shape, name)?;
+                (member.storage == Storage::Native(accessor)
+                    && allows(member.mode, access, is_write))
+                .then_some(1)
+            }
             Question::Field { name, ty, access, is_write } => {
                 let member = self.shapes.member(shape, name).filter(|member| member.ty == ty)?;
-                let is_allowed = match is_write {
-                    true => {
-                        !is_watched && (access == Access::Inside || member.mode == EditMode::Open)
-                    }
-                    false => access == Access::Inside || member.mode.allows_reading(),
-                };
+                let is_allowed = allows(member.mode, access, is_write);
                 let (Storage::Stored(position) | Storage::Callback(position)) = member.storage
                 else {
                     return None;

@@ -339,11 +339,14 @@ impl Vm {
     /// Gives a row the entry that an object has just missed. False if there is none to give.
     #[cold]
     pub(crate) unsafe fn fill_row(&mut self, object: Handle, row: *const Row) -> bool {
-        let Some(shape) =
-            self.store.get(object).map(|cell| cell.shape).filter(|&it| (*row).answer(it) == 0)
-        else {
+        self.store.get(object).map(|cell| cell.shape).is_some_and(|it| self.fill_row_for(it, row))
+    }
+
+    pub(super) unsafe fn fill_row_for(&mut self, shape: ShapeId, row: *const Row) -> bool {
+        if (*row).answer(shape) != 0 {
             return false;
-        };
+        }
+
         let Some(answer) = self.answer(&(*row).question, shape) else { return false };
         let answers = &mut *(*row).answers.get();
         answers.resize(answers.len().max(shape.0 as usize + 1), 0);

@@ -1,0 +1,85 @@
+//! Typed instructions for members that live in native memory: each is a call of its accessor.
+
+use std::rc::Rc;
+
+use super::instr::{Argument, Instr, NativeSite, Reg};
+use super::lower::Lowerer;
+use super::rows::Question;
+use crate::compile::{Access, FunctionName, Operand, Signature, Slot};
+use crate::objects::Storage;
+use crate::syntax::{Symbol, Type};
+use crate::value::{self, Value};
+use crate::vm::{Native, NativeCall};
+
+#[derive(Clone, Copy)]
+pub struct NativeMember {
+    name: Symbol,
+    ty: Type,
+    accessor: u32,
+}
+
+#[derive(Clone, Copy)]
+pub enum Use {
+    Read(Slot),
+    Write(Operand),
+}
+
+impl Lowerer<'_> {
+    /// The member that the operation last met, if it is native and holds no reference.
+    pub fn native_member(&self, holder: Operand, name: Symbol) -> Option<NativeMember> {
+        (self.type_of(holder) == Type::Object).then_some(())?;
+        let member =
+            self.vm.shapes.member(self.note().shape, name).filter(|it| it.ty.is_plain())?;
+        let Storage::Native(accessor) = member.storage else { return None };
+        Some(NativeMember { name, ty: member.ty, accessor })
+    }
+
+    pub fn access_native(
+        &mut self,
+        NativeMember { name, ty, accessor }: NativeMember,
+        holder: Operand,
+        access: Access,
+        usage: Use,
+    ) -> Option<()> {
+        let is_write = matches!(usage, Use::Write(_));
+        let question = Question::Accessor { name, accessor, access, is_write };
+        let (object, row) =
+            (self.input(holder)?.reg, self.vm.row(question, Some(self.note().shape))?);
+        self.emit(Instr::CheckRow { object, row });
+        let (accessor, mut args) =
+            (self.vm.classes.accessor(accessor), vec![Argument::Reg(object)]);
+        let (base, call): (Reg, NativeCall) = match usage {
+            Use::Read(dst) => {
+                self.define(dst, ty);
+                let get: NativeCall =
+                    Box::new(move |vm, args| match accessor.get(vm, args[0].handle())? {
+                        value if value.ty() == ty => Ok(value),
+                        other => value::convert(other, ty, vm),
+                    });
+                (Reg::of(dst), get)
+            }
+            Use::Write(src) => {
+                args.push(Argument::Reg(self.input_as(src, ty)?.reg));
+                let set: NativeCall = Box::new(move |vm, args| {
+                    accessor.set(vm, args[0].handle(), args[1].clone()).map(|()| Value::Void)
+                });
+                (self.scratch(), set)
+            }
+        };
+        let native = Native {
+            name: FunctionName::global(name),
+            signature: Signature {
+                params: Vec::new(),
+                is_method: false,
+                is_variadic: true,
+                result: ty,
+            },
+            help: String::new(),
+            call,
+            changes_receiver: false,
+            intrinsic: None,
+        };
+        let site = self.keep(NativeSite { native: Rc::new(native), args, consumed: 0 });
+        self.effect(Instr::CallNative { base, site })
+    }
+}

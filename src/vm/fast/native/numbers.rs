@@ -1,0 +1,200 @@
+//! Machine code for arithmetic on numbers and vectors.
+
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32, F32X4, I32};
+use cranelift_codegen::ir::{self, InstBuilder, InstructionData, ValueDef};
+
+use super::super::instr::{Instr, Reg, Tag, Unary};
+use super::Refusal;
+use super::registers::Held;
+use super::runtime::Cause;
+use super::translate::Translator;
+use crate::syntax::ast::BinaryOp;
+
+extern "C" fn apply(function: usize, number: f32) -> f32 {
+    // SAFETY: the address is that of an `OfFloat` instruction's function.
+    let function: fn(f32) -> f32 =
+        unsafe { std::mem::transmute(std::ptr::with_exposed_provenance::<()>(function)) };
+    function(number)
+}
+
+impl Translator<'_> {
+    /// Translates an instruction that goes on to the next.
+    pub fn straight(&mut self, instr: Instr) -> Result<(), Refusal> {
+        use Instr::*;
+        let (dst, tag, value) = match instr {
+            LoadWord { tag: Tag::Void, dst, .. } => return Ok(self.hold(dst, Held::void())),
+            LoadWord { tag: Tag::Float, dst, bits } => {
+                (dst, Tag::Float, self.builder.ins().f32const(f32::from_bits(bits)))
+            }
+            LoadWord { tag, dst, bits } => (dst, tag, self.int(bits.cast_signed())),
+            Unary { op, dst, a } => return Ok(self.unary(op, dst, a)),
+            Int { op, dst, a, b } if op.is_comparison() => {
+                let holds = self.compare(op, Tag::Int, a, b);
+                (dst, Tag::Bool, self.truth(holds))
+            }
+            Float { op, dst, a, b } if op.is_comparison() => {
+                let holds = self.compare(op, Tag::Float, a, b);
+                (dst, Tag::Bool, self.truth(holds))
+            }
+            Int { op, dst, a, b } => (dst, Tag::Int, self.int_operation(op, a, b)),
+            Float { op: BinaryOp::Remainder, dst, a, b } => {
+                return Ok(self.step(&[a, b], Some(dst)));
+            }
+            Float { op, dst, a, b } => {
+                let (a, b) = (self.read(a, Tag::Float), self.read(b, Tag::Float));
+                self.check_divisor(op, b);
+                (dst, Tag::Float, self.float_operation(op, a, b))
+            }
+            Pick { op, tag, dst, a, b } => {
+                let takes_other = self.compare(op, tag, b, a);
+                let (a, b) = (self.read(a, tag), self.read(b, tag));
+                (dst, tag, self.builder.ins().select(takes_other, b, a))
+            }
+            OfFloat { dst, a, function } => {
+                let args = [self.pointer(function as *const ()), self.read(a, Tag::Float)];
+                let apply = self.pointer(apply as *const ());
+                (dst, Tag::Float, self.call_address(apply, &args, F32))
+            }
+            Vector { op, dst, a, b } => (dst, Tag::Vector, self.vector_operation(op, a, b)),
+            Dot { dst, a, b } => {
+                let (a, b) = (self.read(a, Tag::Vector), self.read(b, Tag::Vector));
+                let products = self.builder.ins().fmul(a, b);
+                let [x, y, z] = [1, 2, 3].map(|at| self.builder.ins().extractlane(products, at));
+                let sum = self.builder.ins().fadd(x, y);
+                (dst, Tag::Float, self.builder.ins().fadd(sum, z))
+            }
+            MakeVector { dst, x, y, z } => {
+                let zero = self.lanes([0; 4]);
+                let set = |vector, (axis, src)| self.with_axis(vector, axis, src);
+                (dst, Tag::Vector, (0..).zip([x, y, z]).fold(zero, set))
+            }
+            GetAxis { axis, dst, vector } => {
+                let vector = self.read(vector, Tag::Vector);
+                (dst, Tag::Float, self.builder.ins().extractlane(vector, axis + 1))
+            }
+            SetAxis { axis, vector, src } => {
+                let old = self.read(vector, Tag::Vector);
+                (vector, Tag::Vector, self.with_axis(old, axis, src))
+            }
+            _ => return self.store_operation(instr),
+        };
+        self.write(dst, tag, value);
+        Ok(())
+    }
+
+    /// A condition as a bool is held.
+    pub fn truth(&mut self, condition: ir::Value) -> ir::Value {
+        self.builder.ins().uextend(I32, condition)
+    }
+
+    pub fn compare(&mut self, op: BinaryOp, tag: Tag, a: Reg, b: Reg) -> ir::Value {
+        let (of_ints, of_floats) = match op {
+            BinaryOp::Equal => (IntCC::Equal, FloatCC::Equal),
+            BinaryOp::NotEqual => (IntCC::NotEqual, FloatCC::NotEqual),
+            BinaryOp::Less => (IntCC::SignedLessThan, FloatCC::LessThan),
+            BinaryOp::LessOrEqual => (IntCC::SignedLessThanOrEqual, FloatCC::LessThanOrEqual),
+            BinaryOp::Greater => (IntCC::SignedGreaterThan, FloatCC::GreaterThan),
+            _ => (IntCC::SignedGreaterThanOrEqual, FloatCC::GreaterThanOrEqual),
+        };
+        let (a, b) = (self.read(a, tag), self.read(b, tag));
+        match tag {
+            Tag::Int => self.builder.ins().icmp(of_ints, a, b),
+            _ => self.builder.ins().fcmp(of_floats, a, b),
+        }
+    }
+
+    fn definition(&self, value: ir::Value) -> Option<InstructionData> {
+        let ValueDef::Result(inst, _) = self.builder.func.dfg.value_def(value) else { return None };
+        Some(self.builder.func.dfg.insts[inst])
+    }
+
+    fn int_operation(&mut self, op: BinaryOp, a: Reg, b: Reg) -> ir::Value {
+        let (a, b) = (self.read(a, Tag::Int), self.read(b, Tag::Int));
+        if matches!(op, BinaryOp::Divide | BinaryOp::Remainder)
+            && !matches!(self.definition(b), Some(InstructionData::UnaryImm { imm, .. }) if imm.bits() as i32 > 0)
+        {
+            // The processor traps on 0, and on -1 for the least int.
+            let shifted = self.builder.ins().iadd_imm_s(b, 1);
+            let is_safe = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, shifted, 1);
+            self.guard(is_safe, Cause::Miss);
+        }
+        let ins = self.builder.ins();
+        match op {
+            BinaryOp::Add => ins.iadd(a, b),
+            BinaryOp::Subtract => ins.isub(a, b),
+            BinaryOp::Multiply => ins.imul(a, b),
+            BinaryOp::Divide => ins.sdiv(a, b),
+            BinaryOp::Remainder => ins.srem(a, b),
+            BinaryOp::ShiftLeft => ins.ishl(a, b),
+            BinaryOp::ShiftRight => ins.sshr(a, b),
+            BinaryOp::BitAnd => ins.band(a, b),
+            BinaryOp::BitOr => ins.bor(a, b),
+            _ => ins.bxor(a, b),
+        }
+    }
+
+    fn check_divisor(&mut self, op: BinaryOp, divisor: ir::Value) {
+        if op == BinaryOp::Divide
+            && !matches!(self.definition(divisor), Some(InstructionData::UnaryIeee32 { imm, .. }) if !imm.is_zero())
+        {
+            let zero = self.builder.ins().f32const(0.0);
+            let is_zero = self.builder.ins().fcmp(FloatCC::Equal, divisor, zero);
+            self.guard_against(is_zero, Cause::Miss);
+        }
+    }
+
+    fn float_operation(&mut self, op: BinaryOp, a: ir::Value, b: ir::Value) -> ir::Value {
+        let ins = self.builder.ins();
+        match op {
+            BinaryOp::Add => ins.fadd(a, b),
+            BinaryOp::Subtract => ins.fsub(a, b),
+            BinaryOp::Multiply => ins.fmul(a, b),
+            _ => ins.fdiv(a, b),
+        }
+    }
+
+    fn vector_operation(&mut self, op: BinaryOp, a: Reg, b: Reg) -> ir::Value {
+        let a = self.read(a, Tag::Vector);
+        let b = if matches!(op, BinaryOp::Add | BinaryOp::Subtract) {
+            self.read(b, Tag::Vector)
+        } else {
+            let scale = self.read(b, Tag::Float);
+            self.check_divisor(op, scale);
+            self.builder.ins().splat(F32X4, scale)
+        };
+        self.float_operation(op, a, b)
+    }
+
+    fn with_axis(&mut self, vector: ir::Value, axis: u8, src: Reg) -> ir::Value {
+        let number = self.read(src, Tag::Float);
+        self.builder.ins().insertlane(vector, number, axis + 1)
+    }
+
+    fn unary(&mut self, op: Unary, dst: Reg, reg: Reg) {
+        let from = match op {
+            Unary::IntToFloat | Unary::AbsInt => Tag::Int,
+            Unary::BoolToInt | Unary::Not => Tag::Bool,
+            Unary::ObjectId | Unary::IsAlive => Tag::Object,
+            Unary::ElementCount => return self.element_count(dst, reg),
+            Unary::EntryCount | Unary::CharCount => return self.step(&[reg], Some(dst)),
+            _ => Tag::Float,
+        };
+        let a = self.read(reg, from);
+        let ins = self.builder.ins();
+        let (tag, value) = match op {
+            Unary::IntToFloat => (Tag::Float, ins.fcvt_from_sint(F32, a)),
+            Unary::FloatToInt => (Tag::Int, ins.fcvt_to_sint_sat(I32, a)),
+            Unary::Not => (Tag::Bool, ins.bxor_imm_u(a, 1)),
+            Unary::NegateFloat => (Tag::Float, ins.fneg(a)),
+            Unary::AbsInt => (Tag::Int, ins.iabs(a)),
+            Unary::AbsFloat => (Tag::Float, ins.fabs(a)),
+            Unary::Sqrt => (Tag::Float, ins.sqrt(a)),
+            Unary::Floor => (Tag::Float, ins.floor(a)),
+            Unary::ObjectId => (Tag::Int, self.id_of(a)),
+            Unary::IsAlive => (Tag::Bool, self.is_alive(a)),
+            _ => (Tag::Int, a),
+        };
+        self.write(dst, tag, value);
+    }
+}
