@@ -343,11 +343,13 @@ public:
         return try_register_object(name, data).value();
     }
 
-    /// As `destroy`, but it does nothing if a script has got there first.
+    /// As `destroy`, unless a script got there first. Once it has worked, the data may be freed.
     Result<> try_withdraw(const Receiver& object) {
         // Cancelling nothing fails only while all calls are refused, when nothing looks alive.
         if (!tin_cancel(raw(), 0)) return context_->last_error();
-        return is_alive(object) ? try_destroy(object) : Result<>();
+        Result<> destroyed = is_alive(object) ? try_destroy(object) : Result<>();
+        if (!destroyed || !is_alive(object)) return destroyed;
+        return Error("this object is being destroyed, and scripts can use it until that ends");
     }
     void withdraw(const Receiver& object) { try_withdraw(object).value(); }
 

@@ -187,6 +187,11 @@ void host_owned_objects(tin::Vm& vm) {
     const tin::Object again = vm.register_object("", &door);
     vm.withdraw(again);
     CHECK(!vm.is_alive(again));
+
+    vm.function("Withdraw", [&] { return bool(vm.try_withdraw(door)); });
+    vm.eval("bool is_free = true; void Back::OnDestroy() { is_free = Withdraw(); }");
+    vm.destroy(vm.register_object("Back", &door));
+    CHECK(!vm.get_global<bool>("is_free"));
 }
 
 void destroyed_while_in_use(tin::Vm& vm) {
