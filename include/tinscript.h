@@ -408,7 +408,8 @@ bool tin_add_constant(struct TinVm *vm, const char *declaration, const struct Ti
 // `create Class("name")`. The name may be null. Returns 0 on an error.
 TinObject tin_create(struct TinVm *vm, const char *class_name, const char *name);
 
-// `destroy object;`. One that the host owns is only withdrawn.
+// `destroy object;`. One that the host owns is only withdrawn. It fails if the object is still
+// alive afterwards, as it is during its own `OnDestroy`.
 bool tin_destroy(struct TinVm *vm, TinObject object);
 
 bool tin_is_alive(struct TinVm *vm, TinObject object);

@@ -1,4 +1,6 @@
 #![doc = include_str!("../docs/embedding.md")]
+// Some of the core serves only the `tin` command, whose build checks that all of it is used.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod api;
 mod bind;

@@ -19,6 +19,7 @@ const TIERS: &[&[&str]] = &[
     &["--no-jit"],
     &["--tier", "eager-interpreter"],
     &[],
+    #[cfg(all(feature = "jit", target_arch = "x86_64"))]
     &["--tier", "eager-native"],
 ];
 

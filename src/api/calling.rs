@@ -33,7 +33,7 @@ impl Target {
     }
 
     /// The global function if `receiver` is `None`, and otherwise that object's method.
-    #[inline]
+    #[inline(always)]
     pub fn callee(&self, vm: &mut Vm, receiver: Option<Handle>) -> Result<Callable> {
         if self.heap.id() != vm.heap.id() {
             fail!("this function was looked up in another VM");
@@ -46,34 +46,43 @@ impl Target {
             }
             _ => {}
         }
+        self.look_up(vm, receiver, shape)
+    }
+
+    #[cold]
+    fn look_up(&self, vm: &mut Vm, receiver: Option<Handle>, shape: ShapeId) -> Result<Callable> {
         let callee = vm.callee_of(self.name, receiver.unwrap_or_default())?;
         self.found.replace(Some((vm.methods.epoch, shape, callee.clone())));
         Ok(callee)
     }
 
     #[inline]
-    pub fn call(
+    pub fn call<R: FromScript>(
         &self,
         vm: &mut Vm,
         receiver: Option<Handle>,
         args: impl Arguments,
-    ) -> Result<Value> {
+    ) -> Result<R> {
         let callee = self.callee(vm, receiver)?;
-        vm.call_from_host(&callee, receiver, args)
+        vm.call_from_host(&callee, receiver, args, |vm| match *vm.fiber.slot(0) {
+            Value::Int(number) => R::from_script(Value::Int(number), vm),
+            Value::Float(number) => R::from_script(Value::Float(number), vm),
+            _ => R::from_script(vm.fiber.slot_mut(0).take(), vm),
+        })
     }
 }
 
 impl<A: Arguments, R: FromScript> Function<A, R> {
     #[inline]
     pub fn call(&self, vm: &mut Vm, args: A) -> Result<R> {
-        R::from_script(self.0.call(vm, None, args)?, vm)
+        self.0.call(vm, None, args)
     }
 }
 
 impl<A: Arguments, R: FromScript> Method<A, R> {
     #[inline]
     pub fn call(&self, vm: &mut Vm, object: Handle, args: A) -> Result<R> {
-        R::from_script(self.0.call(vm, Some(object), args)?, vm)
+        self.0.call(vm, Some(object), args)
     }
 }
 
@@ -97,7 +106,7 @@ impl Vm {
 
     /// Calls a global function by name.
     pub fn call<R: FromScript>(&mut self, name: &str, args: impl Arguments) -> Result<R> {
-        R::from_script(Target::new(self, name)?.call(self, None, args)?, self)
+        Target::new(self, name)?.call(self, None, args)
     }
 
     /// Calls a method by name.
@@ -107,7 +116,7 @@ impl Vm {
         name: &str,
         args: impl Arguments,
     ) -> Result<R> {
-        R::from_script(Target::new(self, name)?.call(self, Some(object), args)?, self)
+        Target::new(self, name)?.call(self, Some(object), args)
     }
 
     /// Calls a `function` value that a script has given.
@@ -117,7 +126,7 @@ impl Vm {
         args: impl Arguments,
     ) -> Result<R> {
         let receiver = Some(function.object).filter(|object| !object.is_null());
-        R::from_script(Target::new(self, &function.name)?.call(self, receiver, args)?, self)
+        Target::new(self, &function.name)?.call(self, receiver, args)
     }
 
     pub fn is_function(&self, name: &str) -> bool {
@@ -138,29 +147,46 @@ impl Vm {
         self.write_global(index, value)
     }
 
-    #[inline]
-    pub(super) fn call_from_host(
+    /// `collect` finds the result in slot 0, and must leave no reference there. A value that is
+    /// passed on whole costs a stall at each step, so it is read where it lies.
+    #[inline(always)]
+    pub(super) fn call_from_host<T>(
         &mut self,
         callee: &Callable,
         receiver: Option<Handle>,
         args: impl Arguments,
-    ) -> Result<Value> {
-        self.enter(|vm| {
-            let mut count = u32::from(receiver.is_some());
-            vm.fiber.reserve(count as usize + args.count())?;
-            *vm.fiber.slot_mut(0) = Value::Object(receiver.unwrap_or_default());
-            let staged = args.for_each(vm, |vm, arg| {
-                *vm.fiber.slot_mut(count) = arg;
+        collect: impl FnOnce(&mut Vm) -> Result<T>,
+    ) -> Result<T> {
+        self.as_one_call(
+            #[inline(always)]
+            |vm| {
+                let started = vm.start_from_host(callee, receiver, args);
+                vm.run_after(started)?;
+                collect(vm)
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn start_from_host(
+        &mut self,
+        callee: &Callable,
+        receiver: Option<Handle>,
+        args: impl Arguments,
+    ) -> Result<()> {
+        let mut count = u32::from(receiver.is_some());
+        self.fiber.reserve(count as usize + args.count())?;
+        self.fiber.put(0, Value::Object(receiver.unwrap_or_default()));
+        let staged = args.for_each(
+            self,
+            #[inline(always)]
+            |vm, arg| {
+                vm.fiber.put(count, arg);
                 count += 1;
-            });
-            match staged {
-                Ok(()) => vm.invoke(callee, 0, count).map(drop),
-                Err(error) => {
-                    vm.fiber.clear(0..count);
-                    Err(error)
-                }
-            }
-        })
+            },
+        );
+        staged.inspect_err(|_| self.fiber.clear(0..count))?;
+        self.start_call(callee, count)
     }
 
     pub(super) fn check_method(

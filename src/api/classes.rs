@@ -124,7 +124,8 @@ impl Vm {
     }
 
     fn attach_data(&mut self, object: Handle, data: NativeData, address: Address) -> Result<()> {
-        self.store.links_mut(object)?.native = Some(data);
+        let links = self.store.links_mut(object)?;
+        (links.native, links.view) = (Some(data), Default::default());
         let classes = self.extension::<HostClasses>();
         classes.by_address.insert(address, object);
         classes.addresses.insert(object, address);
@@ -263,16 +264,38 @@ impl<T: Any> ClassBuilder<'_, T> {
 
 struct FieldAccessor<T, V, F>(F, PhantomData<fn(T) -> V>);
 
-impl<T: Any, V: FromScript + IntoScript + Clone, F: Fn(&mut T) -> &mut V> Accessor
+impl<T: Any, V: FromScript + IntoScript + Clone + Any, F: Fn(&mut T) -> &mut V> Accessor
     for FieldAccessor<T, V, F>
 {
+    #[inline(always)]
     fn get(&self, vm: &mut Vm, object: Handle) -> Result<Value> {
         guard_panic(|| with_native(vm, object, |data| self.0(data).clone())?.into_script(vm))
     }
 
+    #[inline(always)]
     fn set(&self, vm: &mut Vm, object: Handle, value: Value) -> Result<()> {
         let value = V::from_typed(&value, vm)?;
         guard_panic(|| with_native(vm, object, |data| *self.0(data) = value))
+    }
+
+    fn is_direct(&self) -> bool {
+        [TypeId::of::<i32>(), TypeId::of::<f32>()].contains(&TypeId::of::<V>())
+    }
+
+    fn peek(&self, vm: &mut Vm, object: Handle) -> Option<u32> {
+        match self.get(vm, object) {
+            Ok(Value::Int(number)) => Some(number.cast_unsigned()),
+            Ok(Value::Float(number)) => Some(number.to_bits()),
+            _ => None,
+        }
+    }
+
+    fn poke(&self, vm: &mut Vm, object: Handle, bits: u32) -> Option<()> {
+        let value = match V::script_type() {
+            crate::syntax::Type::Int => Value::Int(bits.cast_signed()),
+            _ => Value::Float(f32::from_bits(bits)),
+        };
+        self.set(vm, object, value).ok()
     }
 }
 

@@ -70,6 +70,7 @@ impl Vm {
         args: impl Arguments,
         repeats: bool,
     ) -> Result<i32> {
+        Declaration::check_name(&function.name)?;
         let (callee, args) =
             (Callee::Symbol(self.intern_charged(&function.name)?), self.collect(args)?);
         self.request_call(function.object, ms, callee, &args.iter().collect::<Vec<_>>(), repeats)

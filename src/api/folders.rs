@@ -1,7 +1,7 @@
-//! The two loaders that come with Tin.
+//! The loaders that come with Tin.
 
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::Dir;
 
@@ -19,6 +19,10 @@ fn read_up_to(file: impl Read, most: usize) -> io::Result<Vec<u8>> {
 }
 
 impl Loader for FileSystem {
+    fn takes_any_path(&self) -> bool {
+        true
+    }
+
     fn read(&self, path: &Path, most: usize) -> io::Result<Vec<u8>> {
         read_up_to(std::fs::File::open(path)?, most)
     }
@@ -68,6 +72,11 @@ fn explained(cause: io::Error) -> io::Error {
 }
 
 impl Loader for Root {
+    /// cap-std keeps to the folder, and unlike a look at the path it knows about links.
+    fn takes_any_path(&self) -> bool {
+        true
+    }
+
     fn read(&self, path: &Path, most: usize) -> io::Result<Vec<u8>> {
         read_up_to(self.0.open(path).map_err(explained)?, most)
     }
@@ -97,4 +106,40 @@ fn replace(folder: &Dir, name: &Path, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     file.replace(name)
+}
+
+/// A host's loader, which is never shown a path that leaves its files.
+pub struct Confined<L>(pub L);
+
+impl<L: Loader> Confined<L> {
+    fn inside(path: &Path) -> io::Result<PathBuf> {
+        let mut inside = PathBuf::new();
+        for component in path.components() {
+            match component {
+                Component::Normal(name) => inside.push(name),
+                Component::CurDir => {}
+                Component::ParentDir if inside.pop() => {}
+                _ => return Err(io::Error::other("the path leaves the root folder")),
+            }
+        }
+        Ok(inside)
+    }
+}
+
+impl<L: Loader> Loader for Confined<L> {
+    fn read(&self, path: &Path, most: usize) -> io::Result<Vec<u8>> {
+        self.0.read(&Self::inside(path)?, most)
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.0.write(&Self::inside(path)?, bytes)
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        Self::inside(path).is_ok_and(|path| self.0.exists(&path))
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        Self::inside(path).map_or_else(|_| path.to_owned(), |path| self.0.identity(&path))
+    }
 }

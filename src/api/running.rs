@@ -112,7 +112,10 @@ impl Vm {
 
     /// Gives scripts their files from anywhere, such as a game's archive.
     pub fn set_loader(&mut self, loader: impl Loader + 'static) {
-        self.files.loader = Some(Rc::new(loader));
+        self.files.loader = Some(match loader.takes_any_path() {
+            true => Rc::new(loader),
+            false => Rc::new(super::folders::Confined(loader)),
+        });
     }
 
     /// Compiles and runs text. `name` stands for it in diagnostics.

@@ -1,7 +1,7 @@
 //! The line of text that names a native, its parameters and their defaults, and gives its help.
 
 use crate::compile::{FunctionName, Param, Signature};
-use crate::syntax::{Lexeme, Symbols, Type, lexemes, sym};
+use crate::syntax::{Lexeme, Symbol, Symbols, Type, lexemes, sym};
 use crate::value::{self, Heap, Result, Str, Value, fail};
 use crate::vm::{Names, Native, NativeCall};
 
@@ -58,6 +58,17 @@ impl<'a> Declaration<'a> {
         symbols: &mut Symbols,
         heap: &Heap,
     ) -> Result<Native> {
+        self.native_with(prototype, symbols, heap, |_| None)
+    }
+
+    /// [`Declaration::native`], where a default may also name a constant.
+    pub fn native_with(
+        self,
+        prototype: Prototype,
+        symbols: &mut Symbols,
+        heap: &Heap,
+        constant: impl Fn(Symbol) -> Option<Value>,
+    ) -> Result<Native> {
         let Prototype { params: types, is_variadic, result, call } = prototype;
         Declaration::check_name(self.name)?;
         let namespace = Some(symbols.intern(self.namespace)).filter(|&it| it != sym::NONE);
@@ -83,7 +94,8 @@ impl<'a> Declaration<'a> {
                     None => (symbols.intern(&format!("arg{}", own + 1)), None),
                 },
             };
-            let default = default.map(|text| default_value(text, ty, symbols, heap)).transpose();
+            let default =
+                default.map(|text| default_value(text, ty, symbols, heap, &constant)).transpose();
             let default =
                 default.map_err(|it| it.context(format_args!("a default of `{}`", self.name)))?;
             params.push(Param { name, ty, default });
@@ -115,19 +127,28 @@ impl<'a> Declaration<'a> {
     }
 }
 
-/// A number, `true`, `false`, `null` or a string in quotes, as a `ty`.
-fn default_value(text: &str, ty: Type, symbols: &Symbols, heap: &Heap) -> Result<Value> {
+/// A number, `true`, `false`, `null`, a string in quotes or a constant, as a `ty`.
+fn default_value(
+    text: &str,
+    ty: Type,
+    symbols: &Symbols,
+    heap: &Heap,
+    constant: &dyn Fn(Symbol) -> Option<Value>,
+) -> Result<Value> {
     let quoted =
         ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
     let value = match (text, quoted) {
         ("null", _) => Value::NULL,
         ("true" | "false", _) => Value::Bool(text == "true"),
         (_, Some(inside)) => Value::String(Str::new(inside, heap)?),
+        _ if let Some(value) = symbols.find(text).and_then(constant) => value,
         _ => match crate::syntax::parse_number(text) {
             Some(crate::syntax::Number::Int(number)) => Value::Int(number),
             Some(crate::syntax::Number::Float(number)) => Value::Float(number),
             _ => {
-                fail!("expected a number, true, false, null or a string in quotes, found `{text}`")
+                fail!(
+                    "expected a number, true, false, null, a string in quotes or a constant, found `{text}`"
+                )
             }
         },
     };

@@ -7,7 +7,8 @@ use crate::value::{self, Result, Value, fail, pick};
 use crate::vm::{Intrinsic, Library, Vm};
 
 pub fn register(library: &mut Library) {
-    let of_float: [(&str, fn(f32) -> f32); 15] = [
+    type OfFloat = fn(f32) -> f32;
+    let of_float: [(&str, OfFloat); 15] = [
         ("ceil(x) // The nearest whole number that is not less.", libm::ceilf),
         ("round(x) // The nearest whole number, with halves away from zero.", libm::roundf),
         ("exp(x) // e to the power x.", libm::expf),

@@ -109,7 +109,8 @@ fn ensure_interface(vm: &mut Vm, namespace: &str, interface: &str) -> Result<boo
                 it.signature().params[1..].iter().map(|it| &it.ty).eq(&required.params)
             });
             // Every namespace has an `OnCreate`, if only an empty one.
-            if !fits && !(required.method == sym::ON_CREATE && required.params.is_empty()) {
+            let is_plain_hook = required.method == sym::ON_CREATE && required.params.is_empty();
+            if !fits && !is_plain_hook {
                 let params: Vec<String> =
                     required.params.iter().map(|ty| ty.name(&vm.symbols)).collect();
                 missing.push(format!("{}({})", &vm.symbols[required.method], params.join(", ")));

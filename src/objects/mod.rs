@@ -12,4 +12,6 @@ mod store;
 pub use namespaces::Namespaces;
 pub use sets::{ObjectSet, SetCursor};
 pub use shapes::{Chain, ChainId, Member, ShapeId, Shapes, Storage};
-pub use store::{NativeData, Object, Store, WorldId};
+#[cfg(feature = "jit")]
+pub use store::Links;
+pub use store::{NativeData, Object, Store, View, WorldId};

@@ -46,6 +46,14 @@ pub struct Object {
     pub is_dying: bool,
 }
 
+/// Native data as one class sees it.
+#[derive(Clone, Copy, Default)]
+pub struct View {
+    /// Tells the class from any other. Zero is none.
+    pub class: usize,
+    pub address: usize,
+}
+
 /// An object's ties to everything else.
 #[derive(Default)]
 pub struct Links {
@@ -63,6 +71,8 @@ pub struct Links {
     /// The sets that this object is in.
     pub sets: smallvec::SmallVec<[Handle; 2]>,
     pub native: Option<NativeData>,
+    /// The address of that data as one of the host's classes, once a fixed place has been used.
+    pub view: View,
     /// Whether a change of its parent goes into [`Store::moved`].
     pub is_followed: bool,
     /// Dies with the object, unlike data that the host owns. References into that data watch it.

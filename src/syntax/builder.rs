@@ -72,6 +72,7 @@ impl Builder<'_> {
         StmtKind::Declare { ty, is_const, declarators: items }
     }
 
+    #[expect(clippy::boxed_local, reason = "the box keeps the parser's stack entries small")]
     pub fn function(&mut self, mut function: Box<Function>, end: u32) -> StmtKind {
         function.span.end = end;
         function.locals = self.take_variables_from(function.span.start);

@@ -1,7 +1,7 @@
 //! Room on the Rust stack for what recurses, whatever the thread and the build.
 
 /// Runs one level of a recursion. Every few levels it makes sure of room for those that follow.
-#[inline]
+#[inline(always)]
 pub fn with_room<T>(depth: usize, level: impl FnOnce() -> T) -> T {
     if depth % 8 == 7 { with_much_room(level) } else { level() }
 }

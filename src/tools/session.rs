@@ -75,13 +75,16 @@ impl Session {
         vm.on_error(move |diagnostic| reporter.report(diagnostic));
         vm.set_loader(FileSystem);
         vm.set_seed(options.seed.unwrap_or_else(|| RandomState::new().hash_one(0) as i32));
-        vm.set_tier(match options.tier {
+        let has_tier = vm.set_tier(match options.tier {
             Some(TestTier::Bytecode) => Tier::Bytecode,
             Some(TestTier::EagerInterpreter) => Tier::EagerInterpreter,
             Some(TestTier::EagerNative) => Tier::EagerNative,
             None if options.no_jit => Tier::Interpreter,
             None => Tier::Native,
         });
+        if !has_tier && options.tier.is_some() {
+            crate::value::fail!("this build or platform has no such tier");
+        }
         let usual = Limits::default();
         let memory_bytes = options
             .max_memory

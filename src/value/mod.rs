@@ -91,6 +91,12 @@ impl Value {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn is_counted(&self) -> bool {
+        use Value::*;
+        matches!(self, String(_) | Array(..) | Table(_) | Struct(..) | Cursor(_))
+    }
+
     /// The default of a type. A struct gets no fields, since only a VM knows them.
     pub(crate) fn zero(ty: Type, heap: &Heap) -> Result<Value> {
         Ok(match ty {

@@ -3,7 +3,7 @@
 use super::execute::Site;
 use super::{Callable, Vm};
 use crate::compile::{
-    Access, Code, FunctionName, Op, Operand, Operands, Search, Signature, Slot, Trail,
+    Access, Code, FunctionName, Op, Operand, Operands, Param, Search, Signature, Slot, Trail,
 };
 use crate::objects::Storage;
 use crate::syntax::{Symbol, Type, did_you_mean, sym};
@@ -61,13 +61,33 @@ impl Vm {
         }
     }
 
+    /// [`Vm::invoke`] from slot 0, with a short cut for a script function that needs nothing done.
+    #[inline(always)]
+    pub(crate) fn start_call(&mut self, callee: &Callable, count: u32) -> Result<()> {
+        if let Callable::Script(function) = callee
+            && self.has_fitting_arguments(&function.code.signature.params, 0, count)
+            && !self.fast.signals.is_any_raised()
+            && self.fiber.push_call_quickly(function)
+        {
+            return Ok(());
+        }
+        self.invoke(callee, 0, count).map(drop)
+    }
+
+    #[inline(always)]
+    fn has_fitting_arguments(&self, params: &[Param], base: Slot, count: u32) -> bool {
+        let fits = |(slot, param): (Slot, &Param)| match (self.fiber.slot(slot), param.ty) {
+            (Value::Int(_), Type::Int) | (Value::Float(_), Type::Float) => true,
+            (Value::Object(_), Type::Object) => true,
+            (value, ty) => value.ty() == ty && !matches!(ty, Type::Struct(_)),
+        };
+        count as usize == params.len() && (base..).zip(params).all(fits)
+    }
+
     #[inline]
     fn fit_arguments(&mut self, callee: &Callable, base: Slot, count: u32) -> Result<()> {
         let Signature { params, is_variadic, .. } = callee.signature();
-        let fits = |(slot, param): (Slot, &crate::compile::Param)| {
-            self.fiber.slot(slot).ty() == param.ty && !matches!(param.ty, Type::Struct(_))
-        };
-        if count as usize == params.len() && (base..).zip(params).all(fits) {
+        if self.has_fitting_arguments(params, base, count) {
             return Ok(());
         }
         if count as usize > params.len() && !is_variadic {

@@ -16,6 +16,25 @@ pub trait Accessor {
     fn get(&self, vm: &mut Vm, object: Handle) -> Result<Value>;
     fn set(&self, vm: &mut Vm, object: Handle, value: Value) -> Result<()>;
 
+    /// Whether [`Accessor::peek`] and [`Accessor::poke`] work, which never run a script.
+    fn is_direct(&self) -> bool {
+        false
+    }
+
+    /// The class of a [`crate::objects::View`], and where the member lies from its address.
+    fn fixed_place(&self) -> Option<(usize, usize)> {
+        None
+    }
+
+    /// The bits of an int or a float. `None` if `get` would fail.
+    fn peek(&self, _vm: &mut Vm, _object: Handle) -> Option<u32> {
+        None
+    }
+
+    fn poke(&self, _vm: &mut Vm, _object: Handle, _bits: u32) -> Option<()> {
+        None
+    }
+
     /// Whether the value is part of the object's own state, for cloning and saving.
     fn is_state(&self, _vm: &mut Vm, _object: Handle) -> bool {
         true

@@ -85,7 +85,8 @@ impl Vm {
             return Ok(known);
         }
         self.has_namespace(sym::SCRIPT_OBJECT);
-        self.known_namespace(&self.symbols[class].to_owned())?;
+        let class_name = self.symbols[class].to_owned();
+        self.known_namespace(&class_name)?;
         if self.classes.layout(class).is_some() {
             fail!("{0} is a struct: write `{0}(…)`, without `create`", &self.symbols[class]);
         }

@@ -10,7 +10,7 @@
 //! - The buffers are reached only through raw pointers, so that those in frames stay usable.
 #![expect(unsafe_code)]
 
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 use std::rc::Rc;
 
@@ -177,21 +177,41 @@ impl Fiber {
         unsafe { &mut *self.slot_pointer(slot) }
     }
 
-    /// Sets a slot to a clone. The usual values take no general `clone`, whose result the processor
-    /// would stall on reading back in one piece.
+    /// Sets a slot. The usual values are written in their parts: moving one whole would stall the
+    /// processor on the narrow stores that have just made it.
     #[inline(always)]
-    pub fn copy_to(&mut self, slot: Slot, value: &Value) {
+    pub fn put(&mut self, slot: Slot, value: Value) {
         let slot = self.slot_mut(slot);
-        match *value {
-            Value::Int(number) => *slot = Value::Int(number),
-            Value::Float(number) => *slot = Value::Float(number),
-            Value::Object(object) => *slot = Value::Object(object),
-            _ => slot.clone_from(value),
+        if slot.is_counted() {
+            release(slot);
+        }
+        let value = ManuallyDrop::new(value);
+        // SAFETY: the slot holds nothing to drop, and the value is not used again.
+        unsafe {
+            match *value {
+                Value::Void => ptr::write(slot, Value::Void),
+                Value::Int(number) => ptr::write(slot, Value::Int(number)),
+                Value::Float(number) => ptr::write(slot, Value::Float(number)),
+                Value::Object(object) => ptr::write(slot, Value::Object(object)),
+                _ => ptr::write(slot, ManuallyDrop::into_inner(value)),
+            }
         }
     }
 
+    /// Sets a slot to a clone.
+    #[inline(always)]
+    pub fn copy_to(&mut self, slot: Slot, value: &Value) {
+        match *value {
+            Value::Int(number) => self.put(slot, Value::Int(number)),
+            Value::Float(number) => self.put(slot, Value::Float(number)),
+            Value::Object(object) => self.put(slot, Value::Object(object)),
+            _ => self.slot_mut(slot).clone_from(value),
+        }
+    }
+
+    #[inline]
     pub fn clear(&mut self, slots: std::ops::Range<Slot>) {
-        slots.for_each(|slot| *self.slot_mut(slot) = Value::Void);
+        slots.for_each(|slot| self.put(slot, Value::Void));
     }
 
     /// The first slot that the top frame does not use.
@@ -275,6 +295,20 @@ impl Fiber {
         self.push(function.profile.entry(), Rc::as_ptr(function), base)
     }
 
+    /// [`Fiber::push_call`] at slot 0, unless that would need more room or allowance.
+    #[inline(always)]
+    pub fn push_call_quickly(&mut self, function: &Rc<Function>) -> bool {
+        let (base, next) = (self.top().base, self.top.wrapping_add(1));
+        let has_room = next < self.frame_limit
+            && base.wrapping_byte_add(function.profile.frame_bytes) <= self.slots_end;
+        if has_room {
+            self.top = next;
+            *self.top_mut() =
+                Frame { ip: function.profile.entry(), base, function: Rc::as_ptr(function), pc: 0 };
+        }
+        has_room
+    }
+
     /// Starts a routine, which leaves its result in the slot `base`.
     pub fn push_routine(&mut self, routine: Box<dyn Routine>, base: Slot) -> Result<()> {
         self.reserve(base as usize + 1)?;
@@ -309,7 +343,7 @@ impl Fiber {
     pub fn pop(&mut self, result: Value) {
         assert!(self.depth() > 0, "the bottom frame stays");
         self.clear(1..self.free_slot());
-        *self.slot_mut(0) = result;
+        self.put(0, result);
         self.top = self.top.wrapping_sub(1);
     }
 
@@ -382,6 +416,11 @@ impl Vm {
             (native.call)(self, args)
         })
     }
+}
+
+#[inline(never)]
+fn release(slot: &mut Value) {
+    *slot = Value::Void;
 }
 
 /// Lends out arguments as a slice, with no allocation for the usual few.

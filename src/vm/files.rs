@@ -33,6 +33,12 @@ pub trait Loader {
         self.read(path, 0).is_ok()
     }
 
+    /// Whether it is also given absolute paths and those with `..`. Otherwise a `..` is resolved
+    /// first, and a path that leaves the top folder is refused.
+    fn takes_any_path(&self) -> bool {
+        false
+    }
+
     /// The same for every path to one file.
     fn identity(&self, path: &Path) -> PathBuf {
         let mut identity = PathBuf::new();

@@ -62,7 +62,12 @@ impl Vm {
         self.output.error_count += usize::from(diagnostic.severity == Severity::Error);
         // If reporting fails, there is nowhere left to report that.
         match &mut self.output.errors {
-            Some(sink) => _ = guard_panic(|| Ok(sink(diagnostic))),
+            Some(sink) => {
+                _ = guard_panic(|| {
+                    sink(diagnostic);
+                    Ok(())
+                })
+            }
             None => _ = writeln!(io::stderr(), "{diagnostic}"),
         }
     }

@@ -133,6 +133,7 @@ impl Vm {
     }
 
     /// Sets aside what a native has left so far, while it calls back into scripts.
+    #[inline(always)]
     pub(super) fn take_aftermath(&mut self) -> Option<Box<Aftermath>> {
         self.aftermath.is_needed.then(|| Box::new(std::mem::take(&mut self.aftermath)))
     }
@@ -152,7 +153,7 @@ impl Vm {
     pub(super) fn stage_arguments(&mut self, receiver: Handle, args: &[Value]) -> Result<u32> {
         self.fiber.reserve(args.len() + 1)?;
         let first = u32::from(!receiver.is_null());
-        *self.fiber.slot_mut(0) = Value::Object(receiver);
+        self.fiber.put(0, Value::Object(receiver));
         (first..).zip(args).for_each(|(slot, arg)| self.fiber.copy_to(slot, arg));
         Ok(first + args.len() as u32)
     }
@@ -187,7 +188,7 @@ impl Vm {
         }
         self.fiber.routines.push(routine);
         match step? {
-            Step::Call(callee, count) => self.invoke(&callee, 0, count).map(drop),
+            Step::Call(callee, count) => self.start_call(&callee, count),
             Step::Wake(task, result) => {
                 self.wake_task(task, result);
                 Ok(())

@@ -25,8 +25,8 @@ impl Vm {
         let count = args.len();
         self.run_started(|vm| {
             vm.fiber.reserve(count)?;
-            (0..count as u32).zip(args).for_each(|(slot, arg)| *vm.fiber.slot_mut(slot) = arg);
-            vm.invoke(callee, 0, count as u32).map(drop)
+            (0..count as u32).zip(args).for_each(|(slot, arg)| vm.fiber.put(slot, arg));
+            vm.start_call(callee, count as u32)
         })
     }
 
@@ -39,10 +39,18 @@ impl Vm {
         receiver: Handle,
         args: &[Value],
     ) -> Result<Value> {
-        self.run_started(|vm| {
-            let count = vm.stage_arguments(receiver, handler.wanted_after(receiver, args))?;
-            vm.invoke(handler, 0, count).map(drop)
-        })
+        self.run_started(|vm| vm.start_handler(handler, receiver, args))
+    }
+
+    #[inline(always)]
+    fn start_handler(
+        &mut self,
+        handler: &Callable,
+        receiver: Handle,
+        args: &[Value],
+    ) -> Result<()> {
+        let count = self.stage_arguments(receiver, handler.wanted_after(receiver, args))?;
+        self.start_call(handler, count)
     }
 
     /// The same for an event, whose error is reported and spares the others.
@@ -53,9 +61,12 @@ impl Vm {
         receiver: Handle,
         args: &[Value],
     ) -> Result<()> {
-        self.ask_handler(handler, receiver, args)
-            .map(drop)
-            .or_else(|error| self.report_at_entry(error))
+        let started = self.start_handler(handler, receiver, args);
+        match self.run_after(started) {
+            Ok(()) => self.fiber.put(0, Value::Void),
+            Err(error) => self.report_at_entry(error)?,
+        }
+        Ok(())
     }
 
     /// Runs a routine to its end.
@@ -83,14 +94,24 @@ impl Vm {
         &mut self,
         start: impl FnOnce(&mut Vm) -> Result<()>,
     ) -> Result<Value> {
-        if let Err(error) = start(self) {
+        let started = start(self);
+        self.run_after(started).map(|()| self.fiber.slot_mut(0).take())
+    }
+
+    /// Runs the frames that have been pushed, or unwinds them. The result is left in slot 0.
+    #[inline(always)]
+    pub(crate) fn run_after(&mut self, started: Result<()>) -> Result<()> {
+        if let Err(error) = started {
             self.unwind(error)?;
         }
-        self.run().map(|()| self.fiber.slot_mut(0).take())
+        if self.fiber.activity() == Activity::Typed {
+            self.run_typed().or_else(|error| self.unwind(error))?;
+        }
+        if self.fiber.depth() == 0 && self.fiber.task.is_none() { Ok(()) } else { self.run() }
     }
 
     /// Runs `work`, which may enter the VM many times, as one call under one time limit.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn as_one_call<T>(&mut self, work: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {
         let set_aside = self.open_entry()?;
         let result = crate::syntax::stack::with_room(self.entries, || work(self));
@@ -98,7 +119,7 @@ impl Vm {
         result
     }
 
-    #[inline]
+    #[inline(always)]
     fn open_entry(&mut self) -> Result<Option<Box<super::routine::Aftermath>>> {
         if self.entries == 0 {
             self.watchdog.as_ref().inspect(|watchdog| watchdog.start());
@@ -123,13 +144,27 @@ impl Vm {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn close_entry(
         &mut self,
         set_aside: Option<Box<super::routine::Aftermath>>,
         error: Option<&Error>,
     ) {
         self.entries -= 1;
+        if self.entries > 0 || set_aside.is_some() {
+            self.restore_caller(set_aside);
+        }
+        if self.entries > 0 {
+            return;
+        }
+        self.heap.signals().set_script_running(false);
+        if self.watchdog.is_some() || error.is_some() {
+            self.close_outermost_entry(error);
+        }
+    }
+
+    #[inline(never)]
+    fn restore_caller(&mut self, set_aside: Option<Box<super::routine::Aftermath>>) {
         if let Some(aftermath) = set_aside {
             self.aftermath = *aftermath;
         }
@@ -138,11 +173,6 @@ impl Vm {
             self.aftermath.is_needed = true;
             let fiber = self.switch_back();
             self.recycle(fiber);
-            return;
-        }
-        self.heap.signals().set_script_running(false);
-        if self.watchdog.is_some() || error.is_some() {
-            self.close_outermost_entry(error);
         }
     }
 
@@ -182,7 +212,6 @@ impl Vm {
         std::mem::replace(&mut self.fiber, caller)
     }
 
-    #[inline]
     fn run(&mut self) -> Result<()> {
         loop {
             let stepped = match self.fiber.activity() {

@@ -36,7 +36,7 @@ impl Vm {
         if connection.take().is_some() {
             request.due = self.worlds.time_in(request.world, self.clock.now);
         }
-        *fiber.slot_mut(fiber.wait_slot) = result;
+        fiber.put(fiber.wait_slot, result);
         fiber.task = Some(place);
         self.switch_to(fiber);
     }

@@ -18,9 +18,14 @@ use tinscript::Tier;
 use generator::{Program, generate};
 use transcript::{Event, transcript};
 
-/// The first is the reference.
-const TIERS: &[Tier] =
-    &[Tier::Bytecode, Tier::Interpreter, Tier::EagerInterpreter, Tier::EagerNative];
+const REFERENCE: Tier = Tier::Bytecode;
+const HAS_NATIVE: bool = cfg!(all(feature = "jit", target_arch = "x86_64"));
+
+/// Compiling is slow in a debug build, so there only some of the programs are.
+fn tiers_for(seed: u64) -> impl Iterator<Item = Tier> {
+    let compiles = HAS_NATIVE && (!cfg!(debug_assertions) || seed.is_multiple_of(8));
+    [Tier::Interpreter, Tier::EagerInterpreter].into_iter().chain(compiles.then_some(Tier::EagerNative))
+}
 
 /// A long run stops after this many, which are likely to share a cause.
 const MOST_FAILURES: usize = 5;
@@ -30,7 +35,7 @@ fn every_tier_behaves_the_same() {
     let mut failed = Vec::new();
     for seed in seeds() {
         let program = generate(seed);
-        if let Err(problem) = check(&program) {
+        if let Err(problem) = check(&program, tiers_for(seed)) {
             eprintln!("======== seed {seed}\n{program}\n======== seed {seed}: {problem}\n");
             failed.push(seed);
             if failed.len() == MOST_FAILURES {
@@ -45,7 +50,7 @@ fn every_tier_behaves_the_same() {
 #[test]
 fn most_calls_run_to_their_end() {
     let (mut calls, mut finished) = (0, 0);
-    for event in (0..100).flat_map(|seed| transcript(&generate(seed), TIERS[0])) {
+    for event in (0..100).flat_map(|seed| transcript(&generate(seed), REFERENCE)) {
         if let Event::Printed(line) = event
             && let Some(error) = line.strip_prefix(generator::TRIED)
         {
@@ -64,22 +69,22 @@ fn seeds() -> Range<u64> {
     first..first + setting("TIN_PROGRAMS", 300)
 }
 
-fn check(program: &Program) -> Result<(), String> {
+fn check(program: &Program, tiers: impl Iterator<Item = Tier>) -> Result<(), String> {
     let run = |tier| {
         panic::catch_unwind(|| transcript(program, tier)).map_err(|_| format!("{tier:?} panicked"))
     };
-    let reference = run(TIERS[0])?;
+    let reference = run(REFERENCE)?;
     if let Some(event) = reference.iter().find(|event| matches!(event, Event::Rejected(_))) {
         return Err(format!("the program {event}"));
     }
-    for &tier in &TIERS[1..] {
+    for tier in tiers {
         let events = run(tier)?;
         let mut indices = 0..reference.len().max(events.len());
         if let Some(index) = indices.find(|&index| reference.get(index) != events.get(index)) {
             let describe =
                 |events: &[Event]| events.get(index).map_or("ended".into(), Event::to_string);
             let (expected, found) = (describe(&reference), describe(&events));
-            return Err(format!("at event {index}\n{:?} {expected}\n{tier:?} {found}", TIERS[0]));
+            return Err(format!("at event {index}\n{:?} {expected}\n{tier:?} {found}", REFERENCE));
         }
     }
     Ok(())

@@ -51,7 +51,7 @@ pub fn transcript(program: &Program, tier: Tier) -> Vec<Event> {
     let mut vm = Vm::new();
     vm.set_tier(Tier::Bytecode);
     vm.exec("grow", GROW_STACKS).unwrap();
-    vm.set_tier(tier);
+    assert!(vm.set_tier(tier), "{tier:?} is not to be had");
     vm.set_limits(Limits { call_depth: CALL_DEPTH, ..Limits::default() }).unwrap();
     let record = recorder();
     vm.on_print(move |line| record(Event::Printed(line.to_owned())));

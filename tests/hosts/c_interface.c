@@ -186,7 +186,7 @@ static void classes(TinVm* vm) {
     CHECK_WORKS(tin_declare_property(vm, "Actor", "gold", &INT(6), TIN_OPEN));
     CHECK(eval_int(vm, "FindObject(\"player\").health + FindObject(\"player\").gold") == 56);
     CHECK(tin_list_objects(vm, "Actor", &value) && value.data.list.count == 1);
-    CHECK_FAILS("is not a Turret", tin_data_of(vm, owned, turret));
+    CHECK_FAILS("is not of the class Turret", tin_data_of(vm, owned, turret));
     CHECK(tin_destroy(vm, owned) && !tin_is_alive(vm, owned));
 
     CHECK_WORKS(tin_link(vm, "Cannon", (const char*[]){"Turret"}, 1));

@@ -229,7 +229,7 @@ static void wrong_types_and_counts(TinVm* vm, TinClass box, TinObject object,
     CHECK_FAILS("not a class", tin_data_of(vm, object, box + 1));
     CHECK_FAILS("not a class", tin_register_object(vm, 0, NULL, &number));
     CHECK_FAILS("already", tin_register_object(vm, box, NULL, &number));
-    CHECK_FAILS("is not a Box", tin_data_of(vm, tin_create(vm, "CScriptObject", NULL), box));
+    CHECK_FAILS("is not of the class Box", tin_data_of(vm, tin_create(vm, "CScriptObject", NULL), box));
     CHECK_FAILS("UTF-8", tin_exec(vm, "a", "\xff"));
     CHECK_FAILS("UTF-8", tin_convert(vm, &STRING("\xff"), TIN_STRING, &out));
     CHECK_FAILS("256", tin_convert(vm, &endless, TIN_ANY, &out));

@@ -129,8 +129,8 @@ void pointers_are_checked(tin::Vm& vm) {
     CHECK(vm.eval<int>("HealthOf(t) + HealthOf(none) + RangeOf(t)") == 109);
     CHECK(vm.eval<bool>("object[] both = {a, t}; Last(both) == t"));
     CHECK(vm.call<int>("HealthOf", nullptr) == -1);
-    CHECK_THROWS("is not a Turret", vm.eval("RangeOf(a)"));
-    CHECK_THROWS("is not a", vm.eval("HealthOf(create CScriptObject())"));
+    CHECK_THROWS("is not of the class Turret", vm.eval("RangeOf(a)"));
+    CHECK_THROWS("is not of the class Actor", vm.eval("HealthOf(create CScriptObject())"));
     CHECK_THROWS("Unable to find object 0", vm.eval("RangeOf(none)"));
     CHECK_THROWS("Unable to find object", vm.eval("destroy a; HealthOf(a)"));
     CHECK_THROWS("not registered as a class", vm.eval("Greet(t)"));
@@ -144,7 +144,7 @@ void stored_pointers_never_dangle(tin::Vm& vm) {
         object hunter = create Actor(); object prey = create Turret(); object other = create Actor();
         hunter.target = prey; prey.target = hunter; gBoss = prey; hunter)");
     CHECK(hunter.target == vm.get_global<Actor*>("prey") && boss == hunter.target);
-    CHECK_THROWS("is not a", vm.eval("hunter.target = create CScriptObject();"));
+    CHECK_THROWS("is not of the class Actor", vm.eval("hunter.target = create CScriptObject();"));
     CHECK(vm.eval<bool>("hunter.target == prey"));
     CHECK(vm.eval<bool>("destroy prey; !hunter.target") && !hunter.target && !boss);
 

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use super::natives::TinNative;
 use super::running::give_as;
-use super::values::{Given, TinName, TinObject, TinType, TinValue, script_type};
+use super::values::{Given, TinName, TinObject, TinType, TinValue, give, script_type};
 use super::{TinVm, attempt, enter, required, slice, text};
 use crate::api::calling::Target;
 use crate::syntax::Type;
@@ -69,13 +69,12 @@ pub unsafe extern "C" fn tin_function_call(
         // A callback may free the handle, so nothing of it is used once the call has begun.
         let (ty, receiver) = (*ty, is_method.then_some(Handle(object)));
         let callee = target.callee(vm, receiver)?;
-        give_as(
-            vm.call_from_host(&callee, receiver, Given::new(args, count)?)?,
-            ty,
-            vm,
-            state,
-            result,
-        )
+        vm.call_from_host(&callee, receiver, Given::new(args, count)?, |vm| {
+            match vm.fiber.slot(0) {
+                value if value.ty() == ty && ty.is_plain() => give(value, vm, state, result),
+                _ => give_as(vm.fiber.slot_mut(0).take(), ty, vm, state, result),
+            }
+        })
     })
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use super::values::Arena;
-use super::{TinVm, attempt, enter, required, text};
+use super::{TinVm, attempt, required, text};
 use crate::world::drawing::{DrawCommand, Shape};
 
 /// One of the constants below.
@@ -98,11 +98,17 @@ pub unsafe extern "C" fn tin_key_code(name: *const c_char) -> i32 {
 /// Reports a key or a mouse button. `NotifyEvent` hears of a change in the next update.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_set_key(vm: *mut TinVm, code: i32, is_down: bool) -> bool {
-    enter(vm, |vm, _| Ok(vm.set_key(code, is_down))).is_some()
+    attempt(vm, |vm, _| {
+        vm.set_key(code, is_down);
+        Ok(())
+    })
 }
 
 /// Reports where the mouse is on the canvas.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_set_mouse(vm: *mut TinVm, x: f32, y: f32) -> bool {
-    enter(vm, |vm, _| Ok(vm.set_mouse(x, y))).is_some()
+    attempt(vm, |vm, _| {
+        vm.set_mouse(x, y);
+        Ok(())
+    })
 }

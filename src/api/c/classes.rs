@@ -101,20 +101,26 @@ pub fn pointer_in<'a>(
     object: Handle,
     class: &ForeignClass,
 ) -> Result<(*mut c_void, &'a NativeData)> {
-    if let Some(native) =
-        vm.store.find(object)?.links.as_ref().and_then(|links| links.native.as_ref())
-        && let Some(foreign) = native.borrow().downcast_ref::<Foreign>()
-    {
-        if std::ptr::eq(&*foreign.class, class) {
-            return Ok((foreign.pointer, native));
-        }
-        if let Some((_, pointer)) =
-            foreign.class.upward(foreign.pointer).find(|(it, _)| std::ptr::eq(*it, class))
-        {
-            return Ok((pointer, native));
-        }
+    find_pointer(vm, object, class).ok_or_else(|| match vm.store.find(object) {
+        Ok(_) => error!("{} is not of the class {}", vm.describe(object), &vm.symbols[class.name]),
+        Err(missing) => missing,
+    })
+}
+
+#[inline(always)]
+pub fn find_pointer<'a>(
+    vm: &'a Vm,
+    object: Handle,
+    class: &ForeignClass,
+) -> Option<(*mut c_void, &'a NativeData)> {
+    let native = vm.store.links(object)?.native.as_ref()?;
+    let data = native.try_borrow().ok()?;
+    let foreign = data.downcast_ref::<Foreign>()?;
+    if std::ptr::eq(&*foreign.class, class) {
+        return Some((foreign.pointer, native));
     }
-    Err(error!("{} is not a {}", vm.describe(object), &vm.symbols[class.name]))
+    let mut classes = foreign.class.upward(foreign.pointer);
+    classes.find(|(it, _)| std::ptr::eq(*it, class)).map(|(_, pointer)| (pointer, native))
 }
 
 /// Registers a class. Returns 0 on an error.

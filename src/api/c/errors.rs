@@ -120,7 +120,7 @@ pub unsafe extern "C" fn tin_fail(vm: *mut TinVm, message: *const c_char) -> boo
     if !vm.is_null() {
         let (error, state) =
             (text(message, "the message").map_or_else(|error| error, Error::new), &(*vm).state);
-        state.last_error.replace(Some(Stored::new(error)));
+        state.set_error(error);
     }
     false
 }

@@ -39,12 +39,15 @@ pub struct TinVm {
 struct State {
     vm: Cell<*mut TinVm>,
     last_error: RefCell<Option<errors::Stored>>,
+    /// Whether that error is from before the running native began.
+    is_error_stale: Cell<bool>,
     /// Holds what the last result points to.
     results: RefCell<values::Arena>,
     /// Holds what the last picture points to.
     drawn: RefCell<(Vec<canvas::TinDrawCommand>, values::Arena)>,
     /// What a native has given to `tin_return`.
     returned: Cell<Option<Value>>,
+    has_returned: Cell<bool>,
     /// How many natives are running, and the data that they have asked for.
     natives: Cell<usize>,
     pinned: RefCell<Vec<crate::objects::NativeData>>,
@@ -65,24 +68,36 @@ impl State {
     }
 
     /// Runs a native, and then lets go of the data that it has asked for.
-    #[inline]
+    #[inline(always)]
     fn in_native(&self, native: impl FnOnce() -> bool) -> bool {
         let pinned = self.pinned.borrow().len();
         self.natives.set(self.natives.get() + 1);
+        self.is_error_stale.set(true);
         let has_worked = native();
         self.natives.set(self.natives.get() - 1);
         if self.pinned.borrow().len() > pinned {
-            // A destructor may call back in, and must not disturb the native's own outcome.
-            let (released, returned, error) = (
-                self.pinned.borrow_mut().split_off(pinned),
-                self.returned.take(),
-                self.last_error.take(),
-            );
-            drop(released);
-            self.returned.set(returned);
-            self.last_error.replace(error);
+            self.unpin_from(pinned);
         }
         has_worked
+    }
+
+    /// A destructor may call back in, and must not disturb the native's own outcome.
+    #[inline(never)]
+    fn unpin_from(&self, first: usize) {
+        let released = self.pinned.borrow_mut().split_off(first);
+        let (returned, error) = (self.returned.take(), self.last_error.take());
+        let is_error_stale = self.is_error_stale.get();
+        drop(released);
+        self.has_returned.set(returned.is_some());
+        self.returned.set(returned);
+        self.last_error.replace(error);
+        self.is_error_stale.set(is_error_stale);
+    }
+
+    #[cold]
+    fn set_error(&self, error: Error) {
+        self.is_error_stale.set(false);
+        self.last_error.replace(Some(errors::Stored::new(error)));
     }
 
     /// Keeps a result that is text.
@@ -97,6 +112,7 @@ impl State {
     fn failure(&self) -> Error {
         self.last_error
             .take()
+            .filter(|_| !self.is_error_stale.get())
             .map_or_else(|| error!("a host function failed, and did not say why"), |it| it.error)
     }
 }
@@ -142,7 +158,7 @@ unsafe fn enter<T>(
             Err(refusal(state))
         })
     };
-    outcome.map_err(|error| state.last_error.replace(Some(errors::Stored::new(error)))).ok()
+    outcome.map_err(|error| state.set_error(error)).ok()
 }
 
 #[cold]

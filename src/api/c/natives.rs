@@ -1,12 +1,11 @@
 //! The host's functions and methods.
 
 use std::ffi::{c_char, c_void};
+use std::mem::MaybeUninit;
 use std::rc::Rc;
 
-use smallvec::SmallVec;
-
 use super::classes::{ForeignClass, TinClass, pointer_in};
-use super::values::{Arena, TinObject, TinType, TinValue, VOID, script_type};
+use super::values::{Arena, TIN_FLOAT, TIN_INT, TinObject, TinType, TinValue, VOID, script_type};
 use super::{State, TinRelease, TinVm, User, attempt, required, slice, text};
 use crate::bind::{Declaration, Prototype};
 use crate::syntax::Type;
@@ -75,35 +74,59 @@ impl TinNative {
                 (data, _kept) = pointer_in(vm, receiver.handle(), class)
                     .map(|(data, kept)| (data, Some(kept.clone())))?;
             }
-            let (mut arena, mut exported) = (
-                Arena::default(),
-                SmallVec::<[TinValue; 4]>::from_buf_and_len([VOID; 4], args.len().min(4)),
-            );
-            if args.len() > 4 {
-                exported.resize(args.len(), VOID);
+            let (mut arena, mut few, mut many) =
+                (Arena::default(), [MaybeUninit::uninit(); 8], Vec::new());
+            let exported = match few.get_mut(..args.len()) {
+                Some(few) => few,
+                None => {
+                    many.resize(args.len(), MaybeUninit::uninit());
+                    &mut many[..]
+                }
+            };
+            for (arg, out) in args.iter().zip(&mut *exported) {
+                arena.export(arg, vm, out.write(VOID))?;
             }
-            args.iter().zip(&mut exported).try_for_each(|(arg, out)| arena.export(arg, vm, out))?;
             let mut call = TinCall {
                 vm: state.vm.get(),
                 user: user.pointer(),
                 object,
                 data,
-                args: exported.as_ptr(),
+                args: exported.as_ptr().cast(),
                 count: args.len(),
                 result: VOID,
             };
             std::hint::black_box(&raw mut *vm);
             let has_worked = state.in_native(|| function(&mut call));
-            let value = match state.returned.take() {
-                _ if !has_worked => return Err(state.failure()),
-                _ if result == Type::Void => return Ok(Value::Void),
-                Some(returned) => returned,
-                None => call.result.import(vm)?,
-            };
-            value::convert(value, result, vm)
+            if has_worked && !state.has_returned.get() {
+                match (result, call.result.kind) {
+                    (Type::Void, _) => return Ok(Value::Void),
+                    (Type::Int, TIN_INT) => return Ok(Value::Int(call.result.data.integer)),
+                    (Type::Float, TIN_FLOAT) => return Ok(Value::Float(call.result.data.real)),
+                    _ => {}
+                }
+            }
+            conclude(vm, &state, has_worked.then_some(&call.result), result)
         };
         Ok(Prototype { params, is_variadic: self.is_variadic, result, call: Box::new(call) })
     }
+}
+
+/// What a native has given, as a `ty`. `result` is `None` if it has failed.
+#[inline(never)]
+unsafe fn conclude(
+    vm: &mut Vm,
+    state: &State,
+    result: Option<&TinValue>,
+    ty: Type,
+) -> Result<Value> {
+    state.has_returned.set(false);
+    let value = match (state.returned.take(), result) {
+        (_, None) => return Err(state.failure()),
+        _ if ty == Type::Void => return Ok(Value::Void),
+        (Some(returned), _) => returned,
+        (None, Some(result)) => result.import(vm)?,
+    };
+    value::convert(value, ty, vm)
 }
 
 /// Registers a global function. It replaces any of the same name.
@@ -141,7 +164,12 @@ pub unsafe extern "C" fn tin_add_method(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_return(vm: *mut TinVm, value: *const TinValue) -> bool {
     attempt(vm, |vm, state| {
-        (*required(value, "the value")?).import(vm).map(|value| state.returned.set(Some(value)))
+        if state.natives.get() == 0 {
+            value::fail!("`tin_return` was called outside a native");
+        }
+        state.returned.set(Some((*required(value, "the value")?).import(vm)?));
+        state.has_returned.set(true);
+        Ok(())
     })
 }
 

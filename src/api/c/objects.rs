@@ -38,10 +38,17 @@ pub unsafe extern "C" fn tin_create(
         .0
 }
 
-/// `destroy object;`. One that the host owns is only withdrawn.
+/// `destroy object;`. One that the host owns is only withdrawn. It fails if the object is still
+/// alive afterwards, as it is during its own `OnDestroy`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_destroy(vm: *mut TinVm, object: TinObject) -> bool {
-    attempt(vm, |vm, _| vm.destroy(Handle(object)))
+    attempt(vm, |vm, _| {
+        vm.destroy(Handle(object))?;
+        if vm.is_alive(Handle(object)) {
+            crate::value::fail!("{} is being destroyed already", vm.describe(Handle(object)));
+        }
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

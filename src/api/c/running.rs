@@ -44,7 +44,10 @@ pub unsafe extern "C" fn tin_set_jit(vm: *mut TinVm, is_on: bool) -> bool {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_set_seed(vm: *mut TinVm, seed: i32) -> bool {
-    enter(vm, |vm, _| Ok(vm.set_seed(seed))).is_some()
+    attempt(vm, |vm, _| {
+        vm.set_seed(seed);
+        Ok(())
+    })
 }
 
 /// How much scripts may use. Passing a limit is an error that names it, and the VM stays usable.

@@ -113,7 +113,7 @@ impl Arena {
     }
 
     /// A value that needs no VM to be read: a number, a bool, a vector, an object or a string.
-    #[inline]
+    #[inline(always)]
     pub fn export_scalar(&mut self, value: &Value, out: &mut TinValue) -> bool {
         match *value {
             Value::Void => out.kind = TIN_VOID,
@@ -128,14 +128,21 @@ impl Arena {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn export(&mut self, value: &Value, vm: &Vm, out: &mut TinValue) -> Result<()> {
-        if self.export_scalar(value, out) { Ok(()) } else { self.export_other(value, vm, out) }
+        match *value {
+            Value::Int(integer) => (out.kind, out.data.integer) = (TIN_INT, integer),
+            Value::Float(real) => (out.kind, out.data.real) = (TIN_FLOAT, real),
+            _ => self.export_other(value, vm, out)?,
+        }
+        Ok(())
     }
 
     #[inline(never)]
     fn export_other(&mut self, value: &Value, vm: &Vm, out: &mut TinValue) -> Result<()> {
-        *out = self.data(&Data::from_typed(value, vm)?);
+        if !self.export_scalar(value, out) {
+            *out = self.data(&Data::from_typed(value, vm)?);
+        }
         Ok(())
     }
 
@@ -211,7 +218,7 @@ impl Arena {
 }
 
 /// Writes a result for the host, unless it wants none.
-#[inline]
+#[inline(always)]
 pub unsafe fn give(value: &Value, vm: &Vm, state: &State, out: *mut TinValue) -> Result<()> {
     let Some(out) = out.as_mut() else { return Ok(()) };
     let mut arena = Arena::default();
@@ -337,9 +344,19 @@ impl crate::bind::Arguments for Given<'_> {
         self.0.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn for_each(self, vm: &mut Vm, mut take: impl FnMut(&mut Vm, Value)) -> Result<()> {
         // SAFETY: `new` was given valid values.
-        self.0.iter().try_for_each(|arg| unsafe { arg.import(vm) }.map(|value| take(vm, value)))
+        unsafe {
+            for arg in self.0 {
+                // Apart, so that a number goes straight to its slot.
+                match arg.kind {
+                    TIN_INT => take(vm, Value::Int(arg.data.integer)),
+                    TIN_FLOAT => take(vm, Value::Float(arg.data.real)),
+                    _ => arg.import(vm).map(|value| take(vm, value))?,
+                }
+            }
+        }
+        Ok(())
     }
 }

@@ -3,11 +3,12 @@
 use std::ffi::{c_char, c_void};
 use std::rc::{Rc, Weak};
 
-use super::classes::{ForeignClass, TinClass, pointer_in};
+use super::classes::{ForeignClass, TinClass, find_pointer, pointer_in};
 use super::objects::{TinEditMode, edit_mode};
 use super::values::{Arena, TIN_OBJECT, TinType, TinValue, VOID, script_type};
 use super::{State, TinRelease, TinVm, User, attempt, text};
 use crate::api::registering::check_scalar;
+use crate::objects::View;
 use crate::syntax::Type;
 use crate::value::{self, Array, Handle, Heap, HostArray, Result, Value, error, fail};
 use crate::vm::{Accessor, Vm};
@@ -156,6 +157,15 @@ impl Variable {
         .map(Value::from)
     }
 
+    /// The object's data, noted in the object so that typed code can go straight there next time.
+    fn view(&self, vm: &mut Vm, object: Handle) -> Option<*mut c_void> {
+        let class = self.class.as_ref()?;
+        let (data, _) = find_pointer(vm, object, class)?;
+        let view = View { class: Rc::as_ptr(class).addr(), address: data.expose_provenance() };
+        vm.store.existing_links(object)?.view = view;
+        Some(data)
+    }
+
     /// Runs `access` on the object's data, which a callback cannot free meanwhile.
     #[inline]
     fn with_data<T>(
@@ -194,6 +204,27 @@ impl Accessor for Rc<Variable> {
         }
         // SAFETY: as above.
         self.with_data(vm, object, |data| unsafe { self.write(data, 0, &value) })
+    }
+
+    fn is_direct(&self) -> bool {
+        self.info.get.is_none() && self.info.count == 0 && !self.info.is_double
+    }
+
+    fn fixed_place(&self) -> Option<(usize, usize)> {
+        Some((Rc::as_ptr(self.class.as_ref()?).addr(), self.info.place))
+    }
+
+    fn peek(&self, vm: &mut Vm, object: Handle) -> Option<u32> {
+        let data = self.view(vm, object)?;
+        // SAFETY: as above.
+        Some(unsafe { self.at::<u32>(data, 0).read_unaligned() })
+    }
+
+    fn poke(&self, vm: &mut Vm, object: Handle, bits: u32) -> Option<()> {
+        let data = self.view(vm, object)?;
+        // SAFETY: as above.
+        unsafe { self.at::<u32>(data, 0).write_unaligned(bits) };
+        Some(())
     }
 
     fn is_state(&self, _: &mut Vm, _: Handle) -> bool {

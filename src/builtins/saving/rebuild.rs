@@ -36,10 +36,11 @@ pub fn rebuild(vm: &mut Vm, mut snapshot: Snapshot, replace: Handle) -> Result<H
     let built = builder.build(&mut snapshot, &mut pending);
     let Builder { vm, copies, .. } = builder;
     if let Err(error) = built {
-        copies
-            .iter()
-            .rev()
-            .for_each(|&copy| vm.store.is_alive(copy).then(|| vm.free_object(copy)).unwrap_or(()));
+        copies.iter().rev().for_each(|&copy| {
+            if vm.store.is_alive(copy) {
+                vm.free_object(copy)
+            }
+        });
         return Err(error);
     }
     for &copy in &copies {

@@ -101,8 +101,10 @@ pub fn hint(vm: &mut Vm, before: &str) -> Option<String> {
         None if context.ends_with(['.', ':']) => return None,
         None => vec![crate::syntax::sym::NONE],
     };
-    let function =
-        namespaces.into_iter().find_map(|it| definition(vm, &vm.symbols[it].to_owned(), name));
+    let function = namespaces.into_iter().find_map(|it| {
+        let namespace = vm.symbols[it].to_owned();
+        definition(vm, &namespace, name)
+    });
     Some(function?.declaration(&vm.symbols))
 }
 

@@ -16,7 +16,7 @@ use crate::objects::ShapeId;
 use crate::syntax::Type;
 use crate::syntax::ast::BinaryOp;
 use crate::value::{Layout, Value};
-use crate::vm::{Function, Native};
+use crate::vm::{Accessor, Function, Native};
 
 /// The slots above a frame's own that typed code may use within one operation.
 pub const SCRATCH: u32 = 6;
@@ -145,6 +145,13 @@ pub enum Argument {
     Constant(*const Value),
 }
 
+/// An int or a float in native memory. It lies at `offset` in a view as `class`, if there is one.
+pub struct DirectSite {
+    pub accessor: Rc<dyn Accessor>,
+    pub class: usize,
+    pub offset: usize,
+}
+
 /// What `create` does for a class that needs nothing but its template.
 pub struct CreateSite {
     pub shape: ShapeId,
@@ -248,6 +255,9 @@ instructions! {
     DeclareField { tag: Tag, src: Reg, object: Reg, row: *const Row },
     /// Misses unless the row has an entry for the object's shape.
     CheckRow { object: Reg, row: *const Row },
+    /// These two follow a `CheckRow`.
+    Peek { tag: Tag, dst: Reg, object: Reg, site: *const DirectSite },
+    Poke { tag: Tag, src: Reg, object: Reg, site: *const DirectSite },
     GetPart { tag: Tag, position: u8, dst: Reg, record: Reg, layout: *const Layout },
     SetPart { tag: Tag, position: u8, src: Reg, record: Reg, layout: *const Layout },
     GetWord { tag: Tag, dst: Reg, array: Reg, index: Reg },
@@ -344,6 +354,7 @@ impl Instr {
             GetAxis { dst, .. } | SameObject { dst, .. } | SameText { dst, .. } => Some(dst),
             GetGlobal { dst, .. }
             | GetField { dst, .. }
+            | Peek { dst, .. }
             | GetPart { dst, .. }
             | GetWord { dst, .. } => Some(dst),
             GetItem { dst, .. }
@@ -421,6 +432,7 @@ impl Instr {
             CheckRow { .. }
             | SetAxis { .. }
             | SetWord { .. }
+            | Poke { .. }
             | Push { .. }
             | DeclareField { .. } => false,
             Concat { .. } => false,

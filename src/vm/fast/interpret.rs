@@ -296,6 +296,17 @@ impl Machine {
                 (*cell).shape.0 = longer as u32;
             }
             CheckRow { object, row } => _ = found(vm.ask(at(object), row))?,
+            Peek { tag, dst, object, site } => {
+                let bits = match vm.fixed_place(at(object), site) {
+                    Some(place) => place.read_unaligned(),
+                    None => found((*site).accessor.peek(vm, at(object).handle()))?,
+                };
+                at(dst).set_word(tag, bits);
+            }
+            Poke { tag, src, object, site } => match vm.fixed_place(at(object), site) {
+                Some(place) => place.write_unaligned(at(src).word(tag)),
+                None => found((*site).accessor.poke(vm, at(object).handle(), at(src).word(tag)))?,
+            },
             GetPart { tag, position, dst, record, layout } => {
                 at(dst).copy_from(part(at(record), position, layout)?, tag)
             }
@@ -602,7 +613,7 @@ pub unsafe fn next_object(vm: &mut Vm, set: Handle, cursor: Raw) -> Option<Handl
     Some(vm.store.set(set)?.objects.next(cursor.cursor())?.0)
 }
 
-#[inline(never)]
+#[inline]
 pub fn create(vm: &mut Vm, site: &CreateSite) -> Option<Handle> {
     let object = vm.store.create(site.shape, site.capacity, vm.worlds.current).ok()?;
     if !site.template.is_empty() {

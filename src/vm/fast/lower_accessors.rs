@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::instr::{Argument, Instr, NativeSite, Reg};
+use super::instr::{Argument, DirectSite, Instr, NativeSite, Reg, Tag};
 use super::lower::Lowerer;
 use super::rows::Question;
 use crate::compile::{Access, FunctionName, Operand, Signature, Slot};
@@ -46,8 +46,21 @@ impl Lowerer<'_> {
         let (object, row) =
             (self.input(holder)?.reg, self.vm.row(question, Some(self.note().shape))?);
         self.emit(Instr::CheckRow { object, row });
-        let (accessor, mut args) =
-            (self.vm.classes.accessor(accessor), vec![Argument::Reg(object)]);
+        let (accessor, tag) = (self.vm.classes.accessor(accessor), Tag::of(ty));
+        if accessor.is_direct() && matches!(ty, Type::Int | Type::Float) {
+            let (class, offset) = accessor.fixed_place().unwrap_or((usize::MAX, 0));
+            let site = self.keep(DirectSite { accessor, class, offset });
+            return match usage {
+                Use::Read(dst) => {
+                    self.result(dst, ty, |dst| Instr::Peek { tag, dst, object, site })
+                }
+                Use::Write(src) => {
+                    let src = self.input_as(src, ty)?.reg;
+                    self.effect(Instr::Poke { tag, src, object, site })
+                }
+            };
+        }
+        let mut args = vec![Argument::Reg(object)];
         let (base, call): (Reg, NativeCall) = match usage {
             Use::Read(dst) => {
                 self.define(dst, ty);

@@ -16,7 +16,7 @@ use std::cell::RefCell;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::rc::Rc;
 
-use super::instr::{KeyKind, Reg, TableKey, Tag};
+use super::instr::{DirectSite, KeyKind, Reg, TableKey, Tag};
 use super::rows::{Question, Row};
 use crate::objects::{Object, ShapeId};
 use crate::value::{Array, Cursor, Entry, Handle, Key, Record, Str, Table, Value, Vec3};
@@ -334,6 +334,18 @@ impl Vm {
         let (cell, end) = self.ask(object, row)?;
         debug_assert!(end <= size_of_val(&(&(*cell).members)[..]));
         Some(Raw((*cell).members.as_mut_ptr().byte_add(end).sub(1)))
+    }
+
+    /// Where a live object has a native member, if that is known.
+    #[inline(always)]
+    pub(super) unsafe fn fixed_place(
+        &mut self,
+        object: Raw,
+        site: *const DirectSite,
+    ) -> Option<*mut u32> {
+        let view = (*self.cell(object.handle())).links.as_ref()?.view;
+        (view.class == (*site).class)
+            .then(|| std::ptr::with_exposed_provenance_mut(view.address + (*site).offset))
     }
 
     /// Gives a row the entry that an object has just missed. False if there is none to give.

@@ -25,7 +25,7 @@ use crate::vm::fiber::Frame;
 const LARGEST_INLINED: usize = 120;
 const DEEPEST_INLINING: usize = 8;
 /// How many calls of one function may be within each other in a unit.
-const DEEPEST_RECURSION: usize = 3;
+const DEEPEST_RECURSION: usize = 4;
 
 #[derive(Clone, Copy)]
 enum Callee {
@@ -228,14 +228,11 @@ impl Translator<'_> {
 
     fn destroyed(&mut self, base: Reg) {
         self.release(base.plus(1));
-        if self.state.slots.get(&self.slot(base)).is_some_and(|(held, _)| held.tag == Tag::Object) {
-            let args = [self.machine, self.read(base, Tag::Object)];
-            let missed = self.call_helper(runtime::destroyed as *const (), &args);
-            self.guard_against(missed, Cause::Miss);
-        } else {
-            // A general `destroy` leaves no object here if it has done everything itself.
-            self.step(&[base], None);
-        }
+        // A general `destroy` leaves no object here if it has done everything itself.
+        self.flush(base);
+        let args = [self.machine, self.address(self.place(base))];
+        let missed = self.call_helper(runtime::destroyed as *const (), &args);
+        self.guard_against(missed, Cause::Miss);
         self.state.objects.clear();
     }
 }

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use std::rc::Rc;
 
 use super::{Gates, Native, Refusal};
-use crate::objects::Object;
+use crate::objects::{Links, Object};
 use crate::syntax::Type;
 use crate::value::{Array, Heap, Table, Value};
 use crate::vm::fiber::Fiber;
@@ -26,6 +26,8 @@ pub const ID: i32 = offset_of!(Object, id) as i32;
 pub const SHAPE: i32 = offset_of!(Object, shape) as i32;
 pub const LINKS: i32 = offset_of!(Object, links) as i32;
 pub const IS_DYING: i32 = offset_of!(Object, is_dying) as i32;
+pub const VIEW_CLASS: i32 = offset_of!(Links, view.class) as i32;
+pub const VIEW_ADDRESS: i32 = offset_of!(Links, view.address) as i32;
 
 /// The offsets of the three parts of a `Vec`.
 #[derive(Clone, Copy)]

@@ -141,8 +141,15 @@ impl Native {
         lowered: &Lowered,
     ) -> Option<HashMap<Pc, *const Cell<u32>>> {
         // A short function is over before a change of tier has paid off. Units still inline it.
-        let calls =
-            |line: &Line| matches!(line.instr, Instr::Call { .. } | Instr::CallMethod { .. });
+        let calls = |line: &Line| {
+            matches!(
+                line.instr,
+                Instr::Call { .. }
+                    | Instr::CallMethod { .. }
+                    | Instr::Create { .. }
+                    | Instr::Destroy { .. }
+            )
+        };
         let is_worth_entering = self.is_eager
             || lowered.lines.len() >= SHORTEST_ENTERED
             || lowered.lines.iter().any(calls);

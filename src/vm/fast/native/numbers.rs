@@ -23,12 +23,18 @@ impl Translator<'_> {
     pub fn straight(&mut self, instr: Instr) -> Result<(), Refusal> {
         use Instr::*;
         let (dst, tag, value) = match instr {
-            LoadWord { tag: Tag::Void, dst, .. } => return Ok(self.hold(dst, Held::void())),
+            LoadWord { tag: Tag::Void, dst, .. } => {
+                self.hold(dst, Held::void());
+                return Ok(());
+            }
             LoadWord { tag: Tag::Float, dst, bits } => {
                 (dst, Tag::Float, self.builder.ins().f32const(f32::from_bits(bits)))
             }
             LoadWord { tag, dst, bits } => (dst, tag, self.int(bits.cast_signed())),
-            Unary { op, dst, a } => return Ok(self.unary(op, dst, a)),
+            Unary { op, dst, a } => {
+                self.unary(op, dst, a);
+                return Ok(());
+            }
             Int { op, dst, a, b } if op.is_comparison() => {
                 let holds = self.compare(op, Tag::Int, a, b);
                 (dst, Tag::Bool, self.truth(holds))
@@ -39,7 +45,8 @@ impl Translator<'_> {
             }
             Int { op, dst, a, b } => (dst, Tag::Int, self.int_operation(op, a, b)),
             Float { op: BinaryOp::Remainder, dst, a, b } => {
-                return Ok(self.step(&[a, b], Some(dst)));
+                self.step(&[a, b], Some(dst));
+                return Ok(());
             }
             Float { op, dst, a, b } => {
                 let (a, b) = (self.read(a, Tag::Float), self.read(b, Tag::Float));

@@ -1,11 +1,11 @@
 //! Machine code for objects. One check of an object's shape serves until something may change it.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::SmallVec;
 
-use super::super::instr::{Instr, Reg, Tag};
+use super::super::instr::{DirectSite, Instr, Reg, Tag};
 use super::super::rows::Row;
 use super::Refusal;
 use super::layout::{self, VALUE};
@@ -54,6 +54,18 @@ impl Translator<'_> {
                 self.assign(place, tag, src);
             }
             DeclareField { tag, src, object, row } => self.declare(tag, src, object, row),
+            Peek { tag, dst, object, site } => {
+                self.at_fixed_place(object, site, &[object], Some((dst, tag)), |this, place| {
+                    let word = this.load(if tag == Tag::Float { F32 } else { I32 }, place);
+                    this.write(dst, tag, word);
+                })
+            }
+            Poke { tag, src, object, site } => {
+                self.at_fixed_place(object, site, &[src, object], None, |this, place| {
+                    let word = this.read(src, tag);
+                    this.store(word, place);
+                })
+            }
             CheckRow { object, row } => _ = self.ask(object, row),
             SameObject { dst, a, b } => {
                 let (a, b) = (self.read(a, Tag::Object), self.read(b, Tag::Object));
@@ -205,6 +217,36 @@ impl Translator<'_> {
             Answer::LookedUp(end) => (self.builder.ins().iadd(members, end), 0),
         };
         Place { pointer, offset: end - VALUE, region: Region::Values }
+    }
+
+    /// Uses a native member where the object's view has it, and otherwise as the interpreter does.
+    fn at_fixed_place(
+        &mut self,
+        object: Reg,
+        site: *const DirectSite,
+        reads: &[Reg],
+        writes: Option<(Reg, Tag)>,
+        use_it: impl FnOnce(&mut Self, Place),
+    ) {
+        // SAFETY: the site lives as long as typed code.
+        let DirectSite { class, offset, .. } = *unsafe { &*site };
+        let cell = self.known(object).cell;
+        let (slow, state) = (self.builder.create_block(), self.state.clone());
+        let links = self.field(cell, layout::LINKS);
+        self.branch(links, false, slow);
+        let (found, class) = (self.field(links, layout::VIEW_CLASS), self.wide(class as i64));
+        let is_of_class = self.builder.ins().icmp(IntCC::Equal, found, class);
+        self.branch(is_of_class, false, slow);
+        let (address, offset) = (self.field(links, layout::VIEW_ADDRESS), self.wide(offset as i64));
+        let pointer = self.builder.ins().iadd(address, offset);
+        use_it(self, Place { pointer, offset: 0, region: Region::Words });
+        let direct = self.edge();
+
+        self.go_on_in(slow, state);
+        self.step(reads, writes.map(|(dst, _)| dst));
+        writes.inspect(|&(dst, tag)| _ = self.held(dst, tag));
+        let through_accessor = self.edge();
+        self.merge(vec![direct, through_accessor]);
     }
 
     fn declare(&mut self, tag: Tag, src: Reg, object: Reg, row: *const Row) {

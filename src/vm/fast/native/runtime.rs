@@ -162,8 +162,8 @@ pub extern "C" fn created(vm: &mut Vm, object: Handle) -> Outcome {
     WENT_ON
 }
 
-pub extern "C" fn destroyed(vm: &mut Vm, object: Handle) -> Outcome {
-    interpret::free(vm, object).is_none().into()
+pub extern "C" fn destroyed(vm: &mut Vm, held: &Value) -> Outcome {
+    interpret::free(vm, held.handle()).is_none().into()
 }
 
 /// Null at the end of the set.
