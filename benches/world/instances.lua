@@ -3,7 +3,7 @@ local ffi = require("ffi")
 local count, layout = tonumber(arg[1]) or 10000, arg[2] or "even"
 local floor, band = math.floor, bit.band
 local side, seed, hits = floor(math.sqrt(count)) * 20, 1, 0
-local function next_int(n) seed = (seed * 75 + 74) % 65537; return seed % n end
+local function next_int(n) seed = (seed * 1664525 + 1013904223) % 2 ^ 31; return floor(seed / 256) % n end
 
 local Ball = {}
 function Ball:on_step()
