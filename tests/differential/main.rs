@@ -24,7 +24,9 @@ const HAS_NATIVE: bool = cfg!(all(feature = "jit", target_arch = "x86_64"));
 /// Compiling is slow in a debug build, so there only some of the programs are.
 fn tiers_for(seed: u64) -> impl Iterator<Item = Tier> {
     let compiles = HAS_NATIVE && (!cfg!(debug_assertions) || seed.is_multiple_of(8));
-    [Tier::Interpreter, Tier::EagerInterpreter].into_iter().chain(compiles.then_some(Tier::EagerNative))
+    [Tier::Interpreter, Tier::EagerInterpreter]
+        .into_iter()
+        .chain(compiles.then_some(Tier::EagerNative))
 }
 
 /// A long run stops after this many, which are likely to share a cause.

@@ -102,15 +102,6 @@ static void null_vm(void) {
     CHECK(!tin_is_unfinished(NULL) && !tin_key_code(NULL));
 }
 
-static void count_error(void* user, const TinError* error) { *(int*)user += error != NULL; }
-
-// A name is looked up when its request is due, so the error may wait until then.
-static bool cannot_be_scheduled(TinVm* vm, TinName function) {
-    static int errors;
-    CHECK_WORKS(tin_on_error(vm, count_error, &errors, NULL));
-    return !tin_schedule(vm, function, 1, false, NULL, 0) || (tin_update(vm, 1) && errors == 1);
-}
-
 #define CHECK_NULL(call) CHECK_FAILS("null pointer", call)
 
 static void null_arguments(TinVm* vm, TinClass box, TinObject object, const TinFunction* twice) {
@@ -167,7 +158,7 @@ static void null_arguments(TinVm* vm, TinClass box, TinObject object, const TinF
     CHECK_NULL(tin_register_object(vm, box, "a", NULL));
     CHECK_NULL(tin_reload(vm, NULL));
     CHECK_NULL(tin_schedule(vm, twice_name, 1, false, NULL, 1));
-    CHECK(cannot_be_scheduled(vm, no_name));
+    CHECK_FAILS("name", tin_schedule(vm, no_name, 1, false, NULL, 0));
     CHECK_NULL(tin_set_global(vm, NULL, &INT(1)));
     CHECK_NULL(tin_set_global(vm, "level", NULL));
     CHECK_NULL(tin_set_loader(vm, (TinLoader){0}));
@@ -229,7 +220,8 @@ static void wrong_types_and_counts(TinVm* vm, TinClass box, TinObject object,
     CHECK_FAILS("not a class", tin_data_of(vm, object, box + 1));
     CHECK_FAILS("not a class", tin_register_object(vm, 0, NULL, &number));
     CHECK_FAILS("already", tin_register_object(vm, box, NULL, &number));
-    CHECK_FAILS("is not of the class Box", tin_data_of(vm, tin_create(vm, "CScriptObject", NULL), box));
+    CHECK_FAILS("is not of the class Box",
+                tin_data_of(vm, tin_create(vm, "CScriptObject", NULL), box));
     CHECK_FAILS("UTF-8", tin_exec(vm, "a", "\xff"));
     CHECK_FAILS("UTF-8", tin_convert(vm, &STRING("\xff"), TIN_STRING, &out));
     CHECK_FAILS("256", tin_convert(vm, &endless, TIN_ANY, &out));
@@ -253,7 +245,8 @@ static void bad_callbacks(TinVm* vm) {
     CHECK_FAILS("cannot be freed", run_as_native(vm, free_own_vm));
     CHECK_NULL(run_as_native(vm, fail_with_null));
     CHECK_NULL(run_as_native(vm, return_null));
-    CHECK(!run_as_native(vm, fail_silently));
+    CHECK_FAILS("did not say why", run_as_native(vm, fail_silently));
+    CHECK_FAILS("outside a native", tin_return(vm, &INT(5)));
     CHECK_WORKS(tin_add_class(vm, (TinClassInfo){"Kit", .create = refuse_to_make, .user = vm}));
     CHECK_FAILS("out of parts", tin_create(vm, "Kit", NULL));
     number = 0;

@@ -18,6 +18,7 @@ mod lower_accessors;
 mod lower_calls;
 mod lower_parts;
 mod lower_values;
+mod misses;
 #[cfg(feature = "jit")]
 mod native;
 mod profile;

@@ -8,6 +8,7 @@ use super::super::dispatch::{Linked, leave};
 use super::super::instr::CreateSite;
 use super::super::interpret::{self, Machine};
 use super::super::lower::Line;
+use super::super::misses;
 use super::super::slots::{Raw, Slots};
 use super::Gate;
 use crate::compile::Slot;
@@ -94,9 +95,9 @@ pub unsafe extern "C" fn exit(
                 || (site.cause == Cause::OtherShape
                     && vm.store.get(object).is_some_and(has_answer)))
     });
-    interpret::own_lent(slots, &line.lent);
+    misses::own_lent(slots, &line.lent);
     let has_missed = site.cause != Cause::NoFault && !is_new_shape;
-    interpret::resume_in_bytecode(vm, line.resume, has_missed.then_some((line.instr, line.last)));
+    misses::resume_in_bytecode(vm, line.resume, has_missed.then_some((line.instr, line.last)));
     if let Some(gate) = site.gate.upgrade().filter(|_| site.cause != Cause::NoFault) {
         vm.fast.native.note_miss(&*(*frame).function, &gate);
     }
