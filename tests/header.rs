@@ -6,7 +6,8 @@ use std::path::Path;
 fn the_c_header_is_current() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let config = cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap();
-    let builder = cbindgen::Builder::new().with_config(config).with_src(root.join("src/api/c/mod.rs"));
+    let builder =
+        cbindgen::Builder::new().with_config(config).with_src(root.join("src/api/c/mod.rs"));
     let mut generated = Vec::new();
     builder.generate().unwrap().write(&mut generated);
     let header = root.join("include/tinscript.h");

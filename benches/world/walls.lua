@@ -1,4 +1,4 @@
--- The twin of walls.tin. A third argument, "fill", also fills a vertex buffer each frame.
+-- The twin of walls.c.
 local ffi = require("ffi")
 local count, frames = tonumber(arg[1]) or 100000, tonumber(arg[2]) or 200
 local min, max, abs = math.min, math.max, math.abs
@@ -28,13 +28,11 @@ for _ = 1, frames do
     end
   end
   count = kept
-  if arg[3] == "fill" then
-    for i = 0, count - 1 do
-      local w = walls[i]
-      local lead, rear, side = clamp(w.position), clamp(w.position + w.thickness), w.side
-      put(4 * i, lead, side); put(4 * i + 1, lead, side + 1)
-      put(4 * i + 2, rear, side + 1); put(4 * i + 3, rear, side)
-    end
+  for i = 0, count - 1 do
+    local w = walls[i]
+    local lead, rear, side = clamp(w.position), clamp(w.position + w.thickness), w.side
+    put(4 * i, lead, side); put(4 * i + 1, lead, side + 1)
+    put(4 * i + 2, rear, side + 1); put(4 * i + 3, rear, side)
   end
 end
 local sum = 0

@@ -11,6 +11,8 @@ mod instances;
 mod lists;
 mod maths;
 mod objects;
+#[cfg(test)]
+mod reference;
 mod reflection;
 mod ripples;
 mod saving;
