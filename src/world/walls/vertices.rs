@@ -128,6 +128,14 @@ fn vertices(
     Ok(vertices)
 }
 
+#[inline(always)]
+fn push_quad(buffer: &mut Vec<WallVertex>, edges: [f32; 2], units: [Vec2; 2], colors: [u32; 4]) {
+    buffer.extend((0..4).map(|at| {
+        let point = units[CORNERS[at].1] * edges[CORNERS[at].0];
+        WallVertex { x: point.x, y: point.y, color: colors[at] }
+    }));
+}
+
 /// What needs a script or the store to be placed, and where it goes among the quads.
 enum Later {
     Wall(usize, Handle),
@@ -152,26 +160,18 @@ pub fn fill_vertices(vm: &mut Vm, buffer: &mut Vec<WallVertex>) -> Result<()> {
                 let units = sides.map(unit);
                 buffer.reserve(4 * layer.walls.len());
                 for wall in layer.walls.iter().filter(|wall| !wall.own.is_gone) {
-                    let (Motion { thickness, position, .. }, mut units, mut colors) =
-                        (inherited.under(&wall.own), units, colors);
-                    let mut edges = track.edges(position, thickness);
-                    if wall.own.rare.is_some() || is_transformed {
-                        let own = params.under(&wall.own);
-                        (edges, colors) = (
-                            Track::of(&own).edges(own.get(Param::Position), thickness),
-                            own.colors(),
-                        );
-                        units = if angles(&own) == sides { units } else { angles(&own).map(unit) };
-                        later.extend(
-                            (is_transformed || wall.own.transformations().is_some())
-                                .then_some(Later::Wall(buffer.len(), wall.handle)),
-                        );
+                    let Motion { thickness, position, .. } = inherited.under(&wall.own);
+                    if wall.own.rare.is_none() && !is_transformed {
+                        push_quad(buffer, track.edges(position, thickness), units, colors);
+                        continue;
                     }
-                    let vertex = |at: usize| {
-                        let point = units[CORNERS[at].1] * edges[CORNERS[at].0];
-                        WallVertex { x: point.x, y: point.y, color: colors[at] }
-                    };
-                    buffer.extend_from_slice(&[vertex(0), vertex(1), vertex(2), vertex(3)]);
+                    if is_transformed || wall.own.transformations().is_some() {
+                        later.push(Later::Wall(buffer.len(), wall.handle));
+                    }
+                    let own = params.under(&wall.own);
+                    let edges = Track::of(&own).edges(own.get(Param::Position), thickness);
+                    let units = if angles(&own) == sides { units } else { angles(&own).map(unit) };
+                    push_quad(buffer, edges, units, own.colors());
                 }
                 for &mock in
                     layer.mock_players.iter().filter(|&&mock| vm.store.parent(mock) == layer.handle)
