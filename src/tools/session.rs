@@ -79,7 +79,8 @@ impl Session {
             Some(TestTier::Bytecode) => Tier::Bytecode,
             Some(TestTier::EagerInterpreter) => Tier::EagerInterpreter,
             Some(TestTier::EagerNative) => Tier::EagerNative,
-            None if options.no_jit => Tier::Interpreter,
+            // Native code would give the time of a function to the one that it is inlined into.
+            None if options.no_jit || options.profile => Tier::Interpreter,
             None => Tier::Native,
         });
         if !has_tier && options.tier.is_some() {
