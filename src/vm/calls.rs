@@ -64,18 +64,14 @@ impl Vm {
     /// [`Vm::invoke`] from slot 0, with a short cut for a script function that needs nothing done.
     #[inline(always)]
     pub(crate) fn start_call(&mut self, callee: &Callable, count: u32) -> Result<()> {
-        if self.start_call_quickly(callee, count) {
+        if let Callable::Script(function) = callee
+            && self.has_fitting_arguments(&function.code.signature.params, 0, count)
+            && !self.fast.signals.is_any_raised()
+            && self.fiber.push_call_quickly(function)
+        {
             return Ok(());
         }
         self.invoke(callee, 0, count).map(drop)
-    }
-
-    #[inline(always)]
-    pub(super) fn start_call_quickly(&mut self, callee: &Callable, count: u32) -> bool {
-        let Callable::Script(function) = callee else { return false };
-        self.has_fitting_arguments(&function.code.signature.params, 0, count)
-            && !self.fast.signals.is_any_raised()
-            && self.fiber.push_call_quickly(function)
     }
 
     #[inline(always)]

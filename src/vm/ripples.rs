@@ -340,7 +340,7 @@ impl Routine for Firing {
                         Some((epoch, callee)) if *epoch == vm.methods.epoch => callee,
                         _ => &known.insert((vm.methods.epoch, vm.callee_of(name, object)?)).1,
                     };
-                    return vm.call_from_routine(callee, object, &self.args);
+                    return vm.stage_handler(callee.clone(), object, &self.args);
                 }
             }
         }

@@ -33,8 +33,6 @@ pub trait Routine {
 pub enum Step {
     /// Call this with that many arguments, which [`Vm::stage`] has put in place.
     Call(Callable, u32),
-    /// A script function has been called already, by [`Vm::call_from_routine`].
-    Called,
     /// Run the task with this place among the requests until it waits or ends. The value is the
     /// result of the wait that it is in.
     Wake(u32, Value),
@@ -151,7 +149,7 @@ impl Vm {
         self.stage_arguments(receiver, args).map(|count| Step::Call(callee, count))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn stage_arguments(&mut self, receiver: Handle, args: &[Value]) -> Result<u32> {
         self.fiber.reserve(args.len() + 1)?;
         let first = u32::from(!receiver.is_null());
@@ -172,21 +170,6 @@ impl Vm {
         self.stage(callee, receiver, args)
     }
 
-    /// [`Vm::stage_handler`] that starts the usual call itself. The routine must return this at once.
-    #[inline(always)]
-    pub(super) fn call_from_routine(
-        &mut self,
-        callee: &Callable,
-        receiver: Handle,
-        args: &[Value],
-    ) -> Result<Step> {
-        let count = self.stage_arguments(receiver, callee.wanted_after(receiver, args))?;
-        if self.start_call_quickly(callee, count) {
-            return Ok(Step::Called);
-        }
-        Ok(Step::Call(callee.clone(), count))
-    }
-
     /// Has another routine run before the present one is resumed.
     pub(crate) fn run_first(&mut self, routine: impl Routine + 'static) -> Step {
         self.finish_with(routine);
@@ -197,18 +180,8 @@ impl Vm {
     #[inline]
     pub(super) fn resume_routine(&mut self) -> Result<()> {
         let Some(mut routine) = self.fiber.routines.pop() else { return Ok(()) };
-        // Moving a value that has just been written in parts would stall, and most are void.
-        let step = match self.fiber.slot_mut(0) {
-            Value::Void => routine.resume(self, Value::Void),
-            result => {
-                let result = result.take();
-                routine.resume(self, result)
-            }
-        };
-        if let Ok(Step::Called) = step {
-            self.fiber.routines.push(routine);
-            return Ok(());
-        }
+        let result = self.fiber.slot_mut(0).take();
+        let step = routine.resume(self, result);
         if let Ok(Step::Done(result)) = step {
             self.fiber.pop(result);
             return self.run_deferred();
