@@ -44,3 +44,22 @@ fn play_without_a_display_suggests_a_picture() {
         .fails_with("no display")
         .fails_with("--picture");
 }
+
+#[test]
+fn walls_and_mock_players_are_drawn_in_tree_order_with_their_colours_and_tints() {
+    let script = "
+        int Reddened(int color, vector3f point) { return color | 0xff0000; }
+        PolyWall.Template(0, 6);
+        PolyWall.Regularize(0, 6);
+        PolyWall.SetColor(0, 0, 0x40, 255);
+        PolyWall.Layer(0).sWall(0, 40, 0, 200);
+        PolyWall.Layer(1).tint = Reddened;
+        PolyWall.Layer(1).sWall(0, 40, 0, 200);
+        PolyWall.Layer(2).SetColor(0, 0x7f, 0, 255);
+        PolyWall.Layer(2).MockPlayer();";
+    let folder = Folder::with(&[("a.tin", script)]);
+    folder.tin(&["run", "a.tin", "--frames", "1", "--picture", "a.svg"]).prints("");
+    let svg = folder.read("a.svg");
+    let fills: Vec<&str> = svg.split("fill=\"#").skip(1).map(|rest| &rest[..6]).collect();
+    assert_eq!(fills, ["000000", "000040", "ff0040", "007f00"]);
+}
