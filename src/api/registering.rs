@@ -36,7 +36,7 @@ impl Vm {
                 declaration.name
             );
         }
-        let constant = |name| self.globals.iter().find(|it| it.0 == name)?.1.global.value.clone();
+        let constant = |name| self.globals.named(name)?.global.value.clone();
         let native = declaration.native_with(prototype, &mut self.symbols, &self.heap, constant)?;
         self.define_native(native)
     }

@@ -52,13 +52,9 @@ fn is_exclusive(value: &Value, depth: usize) -> bool {
         Value::Struct(_, record) => Rc::strong_count(record) == 1,
         _ => return true,
     } && depth < MAX_NESTING;
-    if let (true, Value::Struct(_, record)) = (is_only_holder, value) {
-        let is_own = |field: &Value| !field.ty().is_container() || is_exclusive(field, depth + 1);
-        return record.borrow().fields.iter().all(is_own);
-    }
     if is_only_holder {
-        value
-            .for_each_part(|part| is_only_holder = is_only_holder && is_exclusive(part, depth + 1));
+        let is_own = |part: &Value| !part.ty().is_container() || is_exclusive(part, depth + 1);
+        value.for_each_part(|part| is_only_holder = is_only_holder && is_own(part));
     }
     is_only_holder
 }

@@ -42,6 +42,10 @@ impl Globals {
         &mut self.infos[index as usize]
     }
 
+    pub fn named(&self, name: Symbol) -> Option<&GlobalInfo> {
+        self.by_name.get(&name).map(|&index| self.info(index))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (Symbol, &GlobalInfo)> {
         self.by_name.iter().map(|(&name, &index)| (name, self.info(index)))
     }

@@ -40,6 +40,11 @@ pub struct State {
 }
 
 impl Snapshot {
+    /// Null for an object that is not part of the snapshot.
+    fn if_inside(&self, object: Option<Handle>) -> Handle {
+        object.filter(|it| self.positions.contains_key(it)).unwrap_or_default()
+    }
+
     pub fn of(vm: &mut Vm, root: Handle) -> Result<Snapshot> {
         vm.store.find(root)?;
         let objects = gather(vm, root)?;
@@ -79,19 +84,9 @@ impl Snapshot {
                 iterates: native
                     .and_then(|it| Some(it.downcast_ref::<SetCursor>()?.set))
                     .unwrap_or_default(),
-                made_for: vm
-                    .store
-                    .links(object)
-                    .map(|it| it.made_for)
-                    .filter(|it| snapshot.positions.contains_key(it))
-                    .unwrap_or_default(),
+                made_for: snapshot.if_inside(vm.store.links(object).map(|it| it.made_for)),
                 last_made: last_made.unwrap_or_default(),
-                world: vm
-                    .worlds
-                    .get(world)
-                    .map(|it| it.handle)
-                    .filter(|it| snapshot.positions.contains_key(it))
-                    .unwrap_or_default(),
+                world: snapshot.if_inside(vm.worlds.get(world).map(|it| it.handle)),
                 members: members_of(vm, object)?,
             };
             snapshot.push(state)?;
