@@ -12,6 +12,8 @@ pub struct Prototype {
     pub is_variadic: bool,
     pub result: Type,
     pub call: NativeCall,
+    /// Whether it is given the VM, and so may do anything.
+    pub takes_vm: bool,
 }
 
 /// `"Ns::Name(a, b = 1) // Help."`, where all but the name may be left out.
@@ -69,7 +71,10 @@ impl<'a> Declaration<'a> {
         heap: &Heap,
         constant: impl Fn(Symbol) -> Option<Value>,
     ) -> Result<Native> {
-        let Prototype { params: types, is_variadic, result, call } = prototype;
+        let Prototype { params: types, is_variadic, result, call, takes_vm } = prototype;
+        // Converting a struct may run its initialisers.
+        let is_simple = |ty: &Type| ty.is_plain() || *ty == Type::String;
+        let is_leaf = !takes_vm && types.iter().chain([&result]).all(is_simple);
         Declaration::check_name(self.name)?;
         let namespace = Some(symbols.intern(self.namespace)).filter(|&it| it != sym::NONE);
         let is_method = namespace.is_some();
@@ -106,6 +111,7 @@ impl<'a> Declaration<'a> {
             help: self.help.to_owned(),
             call,
             changes_receiver: false,
+            is_leaf,
             intrinsic: None,
         })
     }

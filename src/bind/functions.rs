@@ -111,12 +111,14 @@ fn with_inherited<T: Any, R>(
 
 fn prototype<R: IntoScript>(
     params: &[Option<Type>],
+    takes_vm: bool,
     call: impl Fn(&mut Vm, &[&Value]) -> Result<R> + 'static,
 ) -> Prototype {
     Prototype {
         params: params.iter().flatten().copied().collect(),
         is_variadic: params.contains(&None),
         result: R::script_type(),
+        takes_vm,
         call: Box::new(move |vm, args| guard_panic(|| call(vm, args)?.into_script(vm))),
     }
 }
@@ -151,7 +153,7 @@ macro_rules! arity {
                     fn call<R, $($name),*>(f: &impl Fn($($name),*) -> R, ($($name,)*): ($($name,)*)) -> R {
                         f($($name),*)
                     }
-                    prototype(&[$($name::parameter_type()),*], move |vm, args| {
+                    prototype(&[$($name::parameter_type()),*], false, move |vm, args| {
                         extract!(vm, args, 0, $($name)*);
                         Ok(call::<R, $($name::Borrowed<'_>),*>(&self, ($($name,)*)))
                     })
@@ -163,7 +165,7 @@ macro_rules! arity {
                 F: Fn(&mut Vm, $($name),*) -> R + for<'a> Fn(&mut Vm, $($name::Borrowed<'a>),*) -> R,
             {
                 fn prototype(self) -> Prototype {
-                    prototype(&[$($name::parameter_type()),*], move |vm, args| {
+                    prototype(&[$($name::parameter_type()),*], true, move |vm, args| {
                         extract!(vm, args, 0, $($name)*);
                         Ok(call_on::<Vm, R, $($name::Borrowed<'_>),*>(&self, vm, ($($name,)*)))
                     })
@@ -175,7 +177,7 @@ macro_rules! arity {
                 F: Fn(&mut T, $($name),*) -> R + for<'a> Fn(&mut T, $($name::Borrowed<'a>),*) -> R,
             {
                 fn prototype(self) -> Prototype {
-                    prototype(&[Some(Type::Object), $($name::parameter_type()),*], move |vm, args| {
+                    prototype(&[Some(Type::Object), $($name::parameter_type()),*], false, move |vm, args| {
                         extract!(vm, args, 1, $($name)*);
                         let object = Handle::from_typed(args[0], vm)?;
                         with_native(vm, object, |this| call_on::<T, R, $($name::Borrowed<'_>),*>(&self, this, ($($name,)*)))
@@ -191,7 +193,7 @@ macro_rules! arity {
                     fn call<T, R, $($name),*>(f: &impl Fn(&T, $($name),*) -> R, this: &T, ($($name,)*): ($($name,)*)) -> R {
                         f(this, $($name),*)
                     }
-                    prototype(&[Some(Type::Object), $($name::parameter_type()),*], move |vm, args| {
+                    prototype(&[Some(Type::Object), $($name::parameter_type()),*], false, move |vm, args| {
                         extract!(vm, args, 1, $($name)*);
                         let object = Handle::from_typed(args[0], vm)?;
                         with_native(vm, object, |this| call::<T, R, $($name::Borrowed<'_>),*>(&self, this, ($($name,)*)))

@@ -12,17 +12,19 @@ pub fn register(library: &mut Library) {
         Intrinsic::Count,
         |array: ArrayRef| array.count(),
     );
-    library.add(
+    library.add_leaf(
         "array::contains(x) // Whether an element equals x.",
         |vm: &mut Vm, array: ArrayRef, x: &Value| index_of(vm, array, x).map(|index| index >= 0),
     );
-    library
-        .add("array::indexof(x) // The index of the first element that equals x, or -1.", index_of);
-    library.add(
+    library.add_leaf(
+        "array::indexof(x) // The index of the first element that equals x, or -1.",
+        index_of,
+    );
+    library.add_leaf(
         "array::join(separator) // The elements as text, with the separator between them.",
         join,
     );
-    library.add(
+    library.add_leaf(
         "array::copy(target) // Makes target a copy of this array.",
         |vm: &mut Vm, source: ArrayRef, target: ArrayRef| {
             let copy = vm.storable(source.value.clone(), target.value.ty())?;
@@ -37,18 +39,18 @@ pub fn register(library: &mut Library) {
             array.items.borrow_mut().push(item)
         },
     );
-    library.add_changing(
+    library.add_changing_leaf(
         "array::insert(index, x) // Adds an element at an index.",
         |vm: &mut Vm, array: ArrayRef, index: i32, x: &Value| {
             let item = element(vm, array, x)?;
             array.items.borrow_mut().insert(index, item)
         },
     );
-    library.add_changing(
+    library.add_changing_leaf(
         "array::pop() // Removes the last element, and returns it.",
         |array: ArrayRef| array.items.borrow_mut().pop(),
     );
-    library.add_changing(
+    library.add_changing_leaf(
         "array::remove(index) // Removes the element at an index, and returns it.",
         |array: ArrayRef, index: i32| array.items.borrow_mut().remove(index),
     );
@@ -60,7 +62,7 @@ pub fn register(library: &mut Library) {
         "array::clear() // Removes every element.",
         |vm: &mut Vm, array: ArrayRef| array.resize(vm, 0),
     );
-    library.add_changing("array::reverse() // Reverses the order.", |array: ArrayRef| {
+    library.add_changing_leaf("array::reverse() // Reverses the order.", |array: ArrayRef| {
         array.items.borrow_mut().reverse()
     });
     library.add_changing(

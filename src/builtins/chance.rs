@@ -26,14 +26,14 @@ impl Default for Chance {
 }
 
 pub fn register(library: &mut Library) {
-    library.add("Random() // A float from 0 up to but not including 1.", |vm: &mut Vm| {
+    library.add_leaf("Random() // A float from 0 up to but not including 1.", |vm: &mut Vm| {
         vm.extension::<Chance>().fraction()
     });
-    library.add(
+    library.add_leaf(
         "RandomRange(low, high) // A float between two bounds.",
         |vm: &mut Vm, low: f32, high: f32| low + (high - low) * vm.extension::<Chance>().fraction(),
     );
-    library.add(
+    library.add_leaf(
         "RandomInt(count) // An int from 0 up to but not including count.",
         |vm: &mut Vm, count: i32| {
             if count <= 0 {
@@ -42,7 +42,7 @@ pub fn register(library: &mut Library) {
             Ok(((u128::from(vm.extension::<Chance>().0.next_u64()) * count as u128) >> 64) as i32)
         },
     );
-    library.add(
+    library.add_leaf(
         "RandomSeed(seed) // Starts the sequence that belongs to a seed.",
         |vm: &mut Vm, seed: i32| {
             *vm.extension() = Chance::seeded(seed);

@@ -69,39 +69,49 @@ impl<Marker, F: NativeFn<Marker> + Copy + Send + Sync> Builtin<Marker> for F {}
 
 impl Library {
     pub(crate) fn add<M>(&mut self, declaration: &'static str, function: impl Builtin<M>) {
-        self.add_with(declaration, None, false, function);
+        self.add_with(declaration, function, |native| native);
     }
 
-    /// For a built-in that typed code has an instruction for.
+    /// For a built-in that keeps the promise of [`Native::is_leaf`], though it takes the VM.
+    fn add_leaf<M>(&mut self, declaration: &'static str, function: impl Builtin<M>) {
+        self.add_with(declaration, function, |native| Native { is_leaf: true, ..native });
+    }
+
+    /// For a leaf that typed code has an instruction for.
     fn add_intrinsic<M>(
         &mut self,
         declaration: &'static str,
         intrinsic: Intrinsic,
         function: impl Builtin<M>,
     ) {
-        self.add_with(declaration, Some(intrinsic), matches!(intrinsic, Intrinsic::Push), function);
+        self.add_with(declaration, function, move |native| Native {
+            intrinsic: Some(intrinsic),
+            changes_receiver: matches!(intrinsic, Intrinsic::Push),
+            is_leaf: !matches!(intrinsic, Intrinsic::Fire),
+            ..native
+        });
     }
 
     /// For a method that changes the array, table or vector that it is called on.
     fn add_changing<M>(&mut self, declaration: &'static str, function: impl Builtin<M>) {
-        self.add_with(declaration, None, true, function);
+        self.add_with(declaration, function, |native| Native { changes_receiver: true, ..native });
+    }
+
+    fn add_changing_leaf<M>(&mut self, declaration: &'static str, function: impl Builtin<M>) {
+        let finish = |native| Native { changes_receiver: true, is_leaf: true, ..native };
+        self.add_with(declaration, function, finish);
     }
 
     fn add_with<M>(
         &mut self,
         text: &'static str,
-        intrinsic: Option<Intrinsic>,
-        changes_receiver: bool,
         function: impl Builtin<M>,
+        finish: impl Fn(Native) -> Native + Send + Sync + 'static,
     ) {
-        self.insert(
-            text,
-            Box::new(move |symbols, heap| {
-                let native =
-                    Declaration::parse(text).native(function.prototype(), symbols, heap)?;
-                Ok(Native { intrinsic, changes_receiver, ..native })
-            }),
-        );
+        let make = move |symbols: &mut _, heap: &_| {
+            Declaration::parse(text).native(function.prototype(), symbols, heap).map(&finish)
+        };
+        self.insert(text, Box::new(make));
     }
 
     /// Only the name is read now, since every process pays for this.

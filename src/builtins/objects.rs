@@ -19,30 +19,33 @@ pub fn register(library: &mut Library) {
         Intrinsic::IsObject,
         |vm: &mut Vm, object: Handle| vm.store.is_alive(object),
     );
-    library.add(
+    library.add_leaf(
         "FindObject(name) // The newest object with a name, or the one with an id, or null.",
         find,
     );
-    library.add(
+    library.add_leaf(
         "GetObjectNamespace(o) // The first namespace of its chain.",
         |vm: &mut Vm, object: Handle| {
             vm.store.find(object)?;
             Str::new(&vm.symbols[vm.chain_order(object)[0]], &vm.heap)
         },
     );
-    library.add("ObjectHasNamespace(o, namespace) // Whether it is alive and has the namespace in its chain.", has_namespace);
-    library.add("ObjectHasMethod(o, name) // Whether it is alive and has the method.", has_method);
-    library.add(
+    library.add_leaf("ObjectHasNamespace(o, namespace) // Whether it is alive and has the namespace in its chain.", has_namespace);
+    library.add_leaf(
+        "ObjectHasMethod(o, name) // Whether it is alive and has the method.",
+        has_method,
+    );
+    library.add_leaf(
         "CScriptObject::HasNamespace(namespace) // Whether the namespace is in its chain.",
         has_namespace,
     );
-    library.add("CScriptObject::HasMethod(name) // Whether it has the method.", has_method);
-    library.add("CScriptObject::GetObjectID() // Its id.", Handle::id);
-    library.add(
+    library.add_leaf("CScriptObject::HasMethod(name) // Whether it has the method.", has_method);
+    library.add_leaf("CScriptObject::GetObjectID() // Its id.", Handle::id);
+    library.add_leaf(
         "CScriptObject::GetObjectName() // The name that it was created with.",
         |vm: &mut Vm, object: Handle| vm.store.name(object),
     );
-    library.add(
+    library.add_leaf(
         "CScriptObject::HasMember(name) // Whether it has the member.",
         |vm: &mut Vm, object: Handle, name: &str| {
             vm.symbols

@@ -2,7 +2,7 @@
 
 use crate::bind::{Bound, Rest, Scoped};
 use crate::value::{RippleScope, Value, fail};
-use crate::vm::{Handler, Library, Vm};
+use crate::vm::{Handler, Intrinsic, Library, Vm};
 
 pub fn register(library: &mut Library) {
     library.add(
@@ -41,8 +41,9 @@ pub fn register(library: &mut Library) {
         "Disconnect(id) // Ends a connection to any ripple. An unknown id is ignored.",
         Vm::end_connection,
     );
-    library.add(
+    library.add_intrinsic(
         "ripple::Fire(...) // Calls the handlers that it reaches, in order of connection.",
+        Intrinsic::Fire,
         |vm: &mut Vm, ripple: Scoped, args: Rest| {
             vm.start_firing(ripple.0, ripple.1, args.0.iter().map(|&arg| arg.clone()).collect())
         },
@@ -50,7 +51,7 @@ pub fn register(library: &mut Library) {
     library.add(
         "ripple::Count() // How many connections a firing would reach.",
         |vm: &mut Vm, ripple: Scoped| {
-            Ok(vm.audience(ripple.0, ripple.1)?.map_or(0, |audience| audience.len()))
+            Ok(vm.audience(ripple.0, ripple.1)?.map_or(0, |ids| ids.borrow().count()))
         },
     );
     library.add(

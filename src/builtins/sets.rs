@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use super::{define_class, lists::print_objects};
 use crate::bind::with_native;
-use crate::objects::SetCursor;
+use crate::objects::{SetCursor, SetPlace};
 use crate::syntax::sym;
 use crate::value::{Cursor, Handle, OrderedMap, Result, Str, fail};
-use crate::vm::{Birth, Construction, Library, NativeClass, ObjectHook, Vm};
+use crate::vm::{Birth, Construction, Intrinsic, Library, Native, NativeClass, ObjectHook, Vm};
 
 /// A move of a cursor.
-type Move = for<'a> fn(&'a OrderedMap<Handle, u32>, &Cursor) -> Option<&'a (Handle, u32)>;
+type Move = for<'a> fn(&'a OrderedMap<Handle, SetPlace>, &Cursor) -> Option<&'a (Handle, SetPlace)>;
 
 pub fn register(library: &mut Library) {
     library.classes.insert("CObjectSet", |vm, class| {
@@ -41,11 +41,11 @@ pub fn register(library: &mut Library) {
         )
     });
 
-    library.add(
+    library.add_leaf(
         "CObjectSet::AddObject(o) // Adds an object at the end, unless it is there.",
         |vm: &mut Vm, set: Handle, object: Handle| vm.add_to_set(set, object, usize::MAX),
     );
-    library.add(
+    library.add_leaf(
         "CObjectSet::InsertObject(o, index) // Adds an object at an index, unless it is there.",
         |vm: &mut Vm, set: Handle, object: Handle, index: i32| {
             let used = vm.set_of(set)?.objects.len();
@@ -55,39 +55,39 @@ pub fn register(library: &mut Library) {
             }
         },
     );
-    library.add(
+    library.add_leaf(
         "CObjectSet::RemoveObject(o) // Takes an object out, if it is there.",
         Vm::remove_from_set,
     );
-    library.add(
+    library.add_leaf(
         "CObjectSet::RemoveAll() // Takes every object out.",
         |vm: &mut Vm, set: Handle| {
             objects(vm, set)
                 .map(|all| all.into_iter().for_each(|object| vm.remove_from_set(set, object)))
         },
     );
-    library.add("CObjectSet::Used() // The number of objects.", |vm: &mut Vm, set: Handle| {
+    library.add_leaf("CObjectSet::Used() // The number of objects.", |vm: &mut Vm, set: Handle| {
         Ok(vm.set_of(set)?.objects.len())
     });
-    library.add(
+    library.add_leaf(
         "CObjectSet::Contains(o) // Whether the object is in it.",
         |vm: &mut Vm, set: Handle, object: Handle| {
             Ok(vm.set_of(set)?.objects.get(&object).is_some())
         },
     );
-    library.add(
+    library.add_leaf(
         "CObjectSet::IsFirst(o) // Whether the object comes first.",
         |vm: &mut Vm, set: Handle, object: Handle| {
             Ok(vm.set_of(set)?.objects.keys().next() == Some(&object))
         },
     );
-    library.add(
+    library.add_leaf(
         "CObjectSet::IsLast(o) // Whether the object comes last.",
         |vm: &mut Vm, set: Handle, object: Handle| {
             Ok(vm.set_of(set)?.objects.keys().next_back() == Some(&object))
         },
     );
-    library.add(
+    library.add_leaf(
         "CObjectSet::GetObjectByIndex(index) // The object at an index, or null.",
         |vm: &mut Vm, set: Handle, index: i32| {
             Ok(object_in(vm.set_of(set)?.objects.nth(index.cast_unsigned() as usize)))
@@ -103,15 +103,23 @@ pub fn register(library: &mut Library) {
         "CObjectSet::CreateIterator() // Makes a CGroupIterator, which dies with the set.",
         create_iterator,
     );
-    library.add(
+    library.add_leaf(
         "CGroupIterator::GetGroup() // The set that it walks.",
         |vm: &mut Vm, iterator: Handle| with_native(vm, iterator, |it: &mut SetCursor| it.set),
     );
 
     macro_rules! moves {
         ($($name:literal, $help:literal, $step:path;)*) => {$(
-            library.add(concat!("CObjectSet::", $name, "() // ", $help), |vm: &mut Vm, set: Handle| move_own(vm, set, $step));
-            library.add(concat!("CGroupIterator::", $name, "() // ", $help), |vm: &mut Vm, it: Handle| move_iterator(vm, it, $step));
+            library.add_with(
+                concat!("CObjectSet::", $name, "() // ", $help),
+                |vm: &mut Vm, set: Handle| move_own(vm, set, $step),
+                |native| Native {
+                    is_leaf: true,
+                    intrinsic: ($name == "Next").then_some(Intrinsic::NextInSet),
+                    ..native
+                },
+            );
+            library.add_leaf(concat!("CGroupIterator::", $name, "() // ", $help), |vm: &mut Vm, it: Handle| move_iterator(vm, it, $step));
         )*};
     }
     moves! {
@@ -123,7 +131,7 @@ pub fn register(library: &mut Library) {
     }
 }
 
-fn object_in(entry: Option<&(Handle, u32)>) -> Handle {
+fn object_in(entry: Option<&(Handle, SetPlace)>) -> Handle {
     entry.map_or(Handle::NULL, |(object, _)| *object)
 }
 
@@ -140,9 +148,17 @@ fn move_own(vm: &mut Vm, set: Handle, step: Move) -> Result<Handle> {
 
 #[inline]
 fn move_iterator(vm: &mut Vm, iterator: Handle, step: Move) -> Result<Handle> {
-    let (set, cursor) =
-        with_native(vm, iterator, |it: &mut SetCursor| (it.set, it.cursor.clone()))?;
-    Ok(object_in(step(&vm.set_of(set)?.objects, &cursor)))
+    let data = vm.store.links(iterator).and_then(|links| links.native.as_ref());
+    let data = data.and_then(|data| data.try_borrow().ok());
+    if let Some(SetCursor { set, cursor }) = data.as_ref().and_then(|data| data.downcast_ref())
+        && let Some(set) = vm.store.set(*set)
+    {
+        return Ok(object_in(step(&set.objects, cursor)));
+    }
+    drop(data);
+    // One of these says what is wrong.
+    let set = with_native(vm, iterator, |it: &mut SetCursor| it.set)?;
+    vm.set_of(set).map(|_| Handle::NULL)
 }
 
 fn create_iterator(vm: &mut Vm, set: Handle) -> Result<Handle> {

@@ -1,5 +1,7 @@
 //! The methods of strings. Positions and lengths count characters.
 
+use memchr::memmem;
+
 use crate::bind::ScriptType;
 use crate::syntax::{Type, parse_number};
 use crate::value::{Array, Result, Str, Value, fail};
@@ -11,38 +13,41 @@ pub fn register(library: &mut Library) {
         Intrinsic::CharCount,
         |text: &Str| text.char_count(),
     );
-    library.add(
+    library.add_leaf(
         "string::substring(start, count) // Up to count characters from start on, or all the rest.",
         substring,
     );
-    library.add(
+    library.add_leaf(
         "string::indexof(part) // Where part first occurs, or -1.",
-        |text: &str, part: &str| text.find(part).map_or(-1, |at| text[..at].chars().count() as i32),
+        |text: &str, part: &str| {
+            memmem::find(text.as_bytes(), part.as_bytes())
+                .map_or(-1, |at| text[..at].chars().count() as i32)
+        },
     );
-    library.add(
+    library.add_leaf(
         "string::startswith(part) // Whether it begins with part.",
         |text: &str, part: &str| text.starts_with(part),
     );
-    library
-        .add("string::endswith(part) // Whether it ends with part.", |text: &str, part: &str| {
-            text.ends_with(part)
-        });
-    library.add("string::replace(old, new) // A copy with new for every old.", replace);
-    library.add(
+    library.add_leaf(
+        "string::endswith(part) // Whether it ends with part.",
+        |text: &str, part: &str| text.ends_with(part),
+    );
+    library.add_leaf("string::replace(old, new) // A copy with new for every old.", replace);
+    library.add_leaf(
         "string::split(separator) // The parts between separators, empty ones too. With \"\", the characters.",
         split,
     );
-    library.add(
+    library.add_leaf(
         "string::trim() // A copy without blanks at either end.",
         |vm: &mut Vm, text: &str| Str::new(text.trim(), &vm.heap),
     );
-    library.add("string::upper() // A copy in upper case.", |vm: &mut Vm, text: &str| {
+    library.add_leaf("string::upper() // A copy in upper case.", |vm: &mut Vm, text: &str| {
         recase(vm, text, str::to_uppercase)
     });
-    library.add("string::lower() // A copy in lower case.", |vm: &mut Vm, text: &str| {
+    library.add_leaf("string::lower() // A copy in lower case.", |vm: &mut Vm, text: &str| {
         recase(vm, text, str::to_lowercase)
     });
-    library.add("string::isnumber() // Whether it spells a number.", |text: &str| {
+    library.add_leaf("string::isnumber() // Whether it spells a number.", |text: &str| {
         parse_number(text).is_some()
     });
 }
@@ -63,7 +68,7 @@ fn replace(vm: &mut Vm, text: &str, old: &str, new: &str) -> Result<Str> {
         fail!("cannot replace an empty string");
     }
     vm.with_buffer(|vm, buffer| {
-        for (position, part) in text.split(old).enumerate() {
+        for (position, part) in parts_between(text, old).enumerate() {
             vm.heap.check_stop()?;
             buffer.push(if position > 0 { new } else { "" })?;
             buffer.push(part)?;
@@ -88,8 +93,23 @@ impl crate::bind::IntoScript for Strings {
 }
 
 fn split(vm: &mut Vm, text: &str, separator: &str) -> Result<Strings> {
-    let parts = text.split(separator).filter(|part| !(separator.is_empty() && part.is_empty()));
-    Array::collect(Type::String, &vm.heap, parts.map(|part| vm.text(part))).map(Strings)
+    let mut parts = Array::new(Type::String, &vm.heap)?;
+    let add = |part: &str| {
+        vm.heap.check_stop()?;
+        parts.push(vm.text(part)?)
+    };
+    match separator {
+        "" => text.split_inclusive(|_| true).try_for_each(add)?,
+        _ => parts_between(text, separator).try_for_each(add)?,
+    }
+    Ok(Strings(parts))
+}
+
+/// `str::split`, which takes longer to set up than a short text takes to search.
+fn parts_between<'a>(text: &'a str, separator: &'a str) -> impl Iterator<Item = &'a str> {
+    let (ends, mut start) = (memmem::find_iter(text.as_bytes(), separator), 0);
+    ends.chain([text.len()])
+        .map(move |end| &text[std::mem::replace(&mut start, end + separator.len())..end])
 }
 
 /// Works through a long text in pieces, so that the limits are kept.

@@ -21,11 +21,13 @@ pub fn register(library: &mut Library) {
             key(vm, parts.0).map(|key| table.borrow().get(&key).is_some())
         },
     );
-    library
-        .add("hashtable::get(key, ...) // The entry under a key, or else the last argument.", get);
-    library.add("hashtable::contains(value) // Whether an entry equals the value.", contains);
-    library.add("hashtable::keys(target) // The keys, in order. They replace the elements of target too, if it is given.", keys);
-    library.add_changing(
+    library.add_leaf(
+        "hashtable::get(key, ...) // The entry under a key, or else the last argument.",
+        get,
+    );
+    library.add_leaf("hashtable::contains(value) // Whether an entry equals the value.", contains);
+    library.add_leaf("hashtable::keys(target) // The keys, in order. They replace the elements of target too, if it is given.", keys);
+    library.add_changing_leaf(
         "hashtable::remove(key...) // Removes an entry, and tells whether there was one.",
         |vm: &mut Vm, table: &Shared<Table>, parts: Rest| {
             key(vm, parts.0)
@@ -33,10 +35,11 @@ pub fn register(library: &mut Library) {
                 .map(|removed| removed.is_some())
         },
     );
-    library.add_changing("hashtable::clear() // Removes every entry.", |table: &Shared<Table>| {
-        table.borrow_mut().clear()
-    });
-    library.add(
+    library.add_changing_leaf(
+        "hashtable::clear() // Removes every entry.",
+        |table: &Shared<Table>| table.borrow_mut().clear(),
+    );
+    library.add_leaf(
         "hashtable_copy(source, target) // Makes target a copy of source.",
         |vm: &mut Vm, source: &Shared<Table>, target: &Shared<Table>| {
             let copy = value::owned(Value::Table(source.clone()), &vm.heap)?;
@@ -57,6 +60,9 @@ fn get(vm: &mut Vm, table: &Shared<Table>, first: &Value, rest: Rest) -> Result<
     let Some((&fallback, more)) = rest.0.split_last() else {
         fail!("get needs a key and a fallback")
     };
+    if let (Value::String(text), []) = (first, more) {
+        return Ok(table.borrow_mut().entry_of_text(text).map_or(fallback, |it| &it.value).clone());
+    }
     let parts: SmallVec<[&Value; 3]> = [first].iter().chain(more).copied().collect();
     let key = key(vm, &parts)?;
     Ok(table.borrow().get(&key).map_or(fallback, |entry| &entry.value).clone())

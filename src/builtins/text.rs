@@ -2,14 +2,16 @@
 
 use super::format::format;
 use crate::bind::Rest;
-use crate::value::{Result, Str, Value, fail};
+use crate::value::{Result, Str, Value, fail, joined_simply};
 use crate::vm::{Intrinsic, Library, Vm, hash_of};
 
 pub fn register(library: &mut Library) {
-    library
-        .add("Print(...) // Prints its arguments as one line, with nothing between them.", print);
-    library.add("StringCat(...) // Joins its arguments into one string.", concatenate);
-    library.add(
+    library.add_leaf(
+        "Print(...) // Prints its arguments as one line, with nothing between them.",
+        print,
+    );
+    library.add_leaf("StringCat(...) // Joins its arguments into one string.", concatenate);
+    library.add_leaf(
         "Format(pattern, ...) // Replaces each {} with the next argument. {:.2} sets the decimals, {:8}, {:<8} and {:08} the width, and {{ and }} are braces.",
         format,
     );
@@ -18,22 +20,26 @@ pub fn register(library: &mut Library) {
         Intrinsic::CharCount,
         |text: &Str| text.char_count(),
     );
-    library.add(
+    library.add_leaf(
         "StringCmp(a, b) // -1, 0 or 1, as a comes before, equals or comes after b.",
         |a: &str, b: &str| a.cmp(b) as i32,
     );
-    library.add("IntToChar(code) // The character with this Unicode code point.", |code: i32| {
-        match char::from_u32(code.cast_unsigned()) {
+    library.add_leaf(
+        "IntToChar(code) // The character with this Unicode code point.",
+        |code: i32| match char::from_u32(code.cast_unsigned()) {
             Some(character) => Ok(character.to_string()),
             None => fail!("{code} is not the code point of a character"),
-        }
-    });
-    library.add(
+        },
+    );
+    library.add_leaf(
         "CharToInt(text) // The code point of the first character, or 0 if there is none.",
         |text: &str| text.chars().next().map_or(0, u32::from),
     );
-    library.add("Hash(...) // The hash of its joined arguments, which can name a function.", hash);
-    library.add("hash(...) // The same as Hash.", hash);
+    library.add_leaf(
+        "Hash(...) // The hash of its joined arguments, which can name a function.",
+        hash,
+    );
+    library.add_leaf("hash(...) // The same as Hash.", hash);
     library.add(
         "Unhash(hash) // The name of the function or method with this hash, or \"\".",
         |vm: &mut Vm, hash: i32| vm.name_with_hash(hash).map(Option::unwrap_or_default),
@@ -67,6 +73,7 @@ fn concatenate(vm: &mut Vm, values: Rest) -> Result<Str> {
         [Value::String(head), rest @ ..] if head.len() >= 64 => {
             with_joined(vm, rest, |vm, tail| head.append(tail, &vm.heap))
         }
-        all => with_joined(vm, all, |vm, text| Str::new(text, &vm.heap)),
+        all => joined_simply(all, &vm.heap)
+            .unwrap_or_else(|| with_joined(vm, all, |vm, text| Str::new(text, &vm.heap))),
     }
 }

@@ -253,6 +253,11 @@ pub enum Op {
         args: Operands,
     },
 
+    /// Only in the function that fires a ripple. The first argument is a connection's id.
+    CallHandler {
+        base: Slot,
+        args: Operands,
+    },
     /// Puts a new object in `base`, and calls its constructor from the next slot.
     Create {
         base: Slot,
@@ -309,6 +314,7 @@ impl Op {
             GetGlobal { dst, .. } | GetMember { dst, .. } | GetIndex { dst, .. } => Some(dst),
             Call { base, .. } | CallValue { base, .. } | CallMethod { base, .. } => Some(base),
             CallScoped { base, .. } | CallPart { base, .. } | Create { base, .. } => Some(base),
+            CallHandler { base, .. } => Some(base),
             Next { state, .. } => Some(state + 2),
             _ => None,
         }
@@ -347,6 +353,7 @@ impl Op {
             MakeVector { axes: args, .. }
             | Call { args, .. }
             | CallValue { args, .. }
+            | CallHandler { args, .. }
             | CallMethod { args, .. }
             | CallScoped { args, .. }
             | CallPart { args, .. } => (None, None, args),
@@ -472,16 +479,21 @@ impl Code {
         Place::new(&self.source, self.spans[pc as usize])
     }
 
-    /// False if a method does nothing with `self` but read its members.
-    pub fn may_change_self(&self) -> bool {
-        let this = Operand::Slot(0);
-        let is_read = |step: &Step| matches!(step, Step::Member { holder, .. } if *holder == this);
-        let changes = |&op: &Op| {
-            let mut is_used = matches!(op, Op::Assign { dst: 0, .. });
-            op.for_each_operand(self, |operand| is_used |= operand == this);
-            is_used && !matches!(op, Op::GetMember { .. })
+    /// False if nothing is written to the struct in a local, or to a struct within it.
+    pub fn may_change_struct(&self, slot: Slot) -> bool {
+        let this = Operand::Slot(slot);
+        let is_on_trail =
+            |step: &Step| matches!(step, Step::Member { holder, .. } if *holder == this);
+        let changes = |op: &Op| match *op {
+            Op::Assign { dst, .. } => dst == slot,
+            Op::Initialize { .. } => slot == 0,
+            Op::SetMember { holder, .. } => holder == this,
+            Op::CallMethod { args, .. } => self.operands(args)[0] == this,
+            // What becomes of a second reference is not followed.
+            Op::Move { src, .. } | Op::Convert { src, .. } => src == this,
+            _ => false,
         };
-        self.ops.iter().any(changes) || self.steps.iter().any(is_read)
+        self.ops.iter().any(changes) || self.steps.iter().any(is_on_trail)
     }
 
     /// Checks what typed code takes on trust: slots lie in the frame, jumps go forward or to a

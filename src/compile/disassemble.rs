@@ -72,9 +72,10 @@ impl Listing<'_> {
             Binary { op, left, right, .. } => {
                 format!("{} {} {}", value(left), op.text(), value(right))
             }
-            MakeVector { axes: args, .. } | CallValue { args, .. } | CallPart { args, .. } => {
-                self.list(args)
-            }
+            MakeVector { axes: args, .. }
+            | CallValue { args, .. }
+            | CallHandler { args, .. }
+            | CallPart { args, .. } => self.list(args),
             Append { array, src } | Grow { array, size: src } => {
                 format!("{}, {}", self.slot(array), value(src))
             }

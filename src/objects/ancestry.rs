@@ -1,6 +1,6 @@
 //! The tree of owners.
 
-use super::{ObjectSet, Store};
+use super::{ObjectSet, SetPlace, Store};
 use crate::value::{Handle, Result, fail};
 
 impl Store {
@@ -31,6 +31,9 @@ impl Store {
 
     /// Fails if `parent` is the object or lies beneath it.
     pub fn check_no_cycle(&self, object: Handle, parent: Handle) -> Result<()> {
+        if parent != object && self.links(object).is_none_or(|links| links.children.is_none()) {
+            return Ok(());
+        }
         // A path up from `parent` to the object has no more steps than the object's subtree has
         // members. Counting both at once bounds the cost by the smaller of the two.
         let mut pending = smallvec::SmallVec::<[_; 1]>::from_buf([self.children(object)]);
@@ -63,7 +66,7 @@ impl Store {
             Some(children) => children,
             none => none.insert(ObjectSet::new(&heap)?),
         };
-        children.objects.insert(rank, object, 0)?;
+        children.objects.insert(rank, object, SetPlace::MIN)?;
         self.detach(object);
         self.links_mut(object)?.parent = parent;
         Ok(())

@@ -10,7 +10,7 @@ mod shapes;
 mod store;
 
 pub use namespaces::Namespaces;
-pub use sets::{ObjectSet, SetCursor};
+pub use sets::{ObjectSet, SetCursor, SetPlace};
 pub use shapes::{Chain, ChainId, Member, ShapeId, Shapes, Storage};
 #[cfg(feature = "jit")]
 pub use store::Links;

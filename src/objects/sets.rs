@@ -1,12 +1,16 @@
 //! Ordered sets of objects.
 
+use std::num::NonZeroU32;
+
 use super::Store;
 use crate::value::{Cursor, Handle, Heap, OrderedMap, Result};
 
+/// Where a set stands in an object's list of sets, counted from 1. It means nothing for a child.
+pub type SetPlace = NonZeroU32;
+
 /// The contents of a set, or the children of an object.
 pub struct ObjectSet {
-    /// For contents, the value is where this set stands in that object's list of sets.
-    pub objects: OrderedMap<Handle, u32>,
+    pub objects: OrderedMap<Handle, SetPlace>,
     /// The set's own cursor, made when a script first uses it.
     pub cursor: Option<Cursor>,
     /// The iterators that die with the set. Some may be dead already.
@@ -58,7 +62,7 @@ impl Store {
 
     /// Puts an object in a set that is not a group, at `rank` or the end. False if it was there.
     pub fn add_to_set(&mut self, set: Handle, object: Handle, rank: usize) -> Result<bool> {
-        let place = self.links_mut(object)?.sets.len() as u32;
+        let place = SetPlace::MIN.saturating_add(self.links_mut(object)?.sets.len() as u32);
         let Some(ObjectSet { objects, .. }) = self.set_mut(set) else { return Ok(false) };
         if objects.get(&object).is_some() {
             return Ok(false);
@@ -82,10 +86,11 @@ impl Store {
         }
     }
 
-    fn forget_set(&mut self, object: Handle, place: u32) {
+    fn forget_set(&mut self, object: Handle, place: SetPlace) {
         let Some(links) = self.existing_links(object) else { return };
-        links.sets.swap_remove(place as usize);
-        if let Some(&moved) = links.sets.get(place as usize)
+        let index = place.get() as usize - 1;
+        links.sets.swap_remove(index);
+        if let Some(&moved) = links.sets.get(index)
             && let Some(entry) = self.set_mut(moved).and_then(|set| set.objects.get_mut(&object))
         {
             *entry = place;

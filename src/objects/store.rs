@@ -14,6 +14,7 @@ const ID_MASK: u64 = i32::MAX as u64;
 const OBJECT_BYTES: usize = size_of::<Object>() + 16;
 /// A free cell keeps room for at most this many members.
 const MOST_KEPT_MEMBERS: usize = 32;
+const MOST_SPARE_LINKS: usize = 256;
 
 /// What a native class keeps in an object. A running method holds a reference of its own.
 pub type NativeData = Rc<RefCell<dyn Any>>;
@@ -83,6 +84,9 @@ pub struct Store {
     /// Cell 0 is never used, and is what the null handle finds.
     pub(crate) cells: Vec<Object>,
     free: Vec<u32>,
+    /// Kept for reuse, since many short-lived objects join a set.
+    #[expect(clippy::vec_box)]
+    spare_links: Vec<Box<Links>>,
     /// The cell of each live id, at `id % len`. An id whose place is taken is skipped.
     by_id: Vec<u32>,
     live: usize,
@@ -98,6 +102,7 @@ impl Store {
         Store {
             cells: vec![Object::default()],
             free: Vec::new(),
+            spare_links: Vec::new(),
             by_id: vec![0],
             live: 0,
             last_serial: 0,
@@ -149,7 +154,10 @@ impl Store {
         let native = self[object].links.is_some().then(|| self.free_links(object)).flatten();
         let cell = &mut self.cells[object.index()];
         cell.shape = ShapeId::DEAD;
-        cell.members.clear();
+        // Most members hold nothing to drop, and this finds that out without a call for each.
+        while let Some(member) = cell.members.pop() {
+            if member.is_counted() { drop(member) } else { std::mem::forget(member) }
+        }
         self.charge.subtract(OBJECT_BYTES + cell.members.capacity() * size_of::<Value>());
         if cell.members.capacity() > MOST_KEPT_MEMBERS {
             cell.members = Vec::new();
@@ -164,7 +172,13 @@ impl Store {
     fn free_links(&mut self, object: Handle) -> Option<NativeData> {
         self.forget_name(object);
         self.charge.subtract(size_of::<Links>());
-        self[object].links.take()?.native
+        let mut links = self[object].links.take()?;
+        let native = links.native.take();
+        if self.spare_links.len() < MOST_SPARE_LINKS {
+            *links = Links::default();
+            self.spare_links.push(links);
+        }
+        native
     }
 
     /// Adds a value to the end of a live object's members.
@@ -220,14 +234,17 @@ impl Store {
     }
 
     /// The links of an object, made if it had none.
+    #[inline]
     pub fn links_mut(&mut self, object: Handle) -> Result<&mut Links> {
         if self.find(object)?.links.is_none() {
             self.charge.add(size_of::<Links>())?;
+            self[object].links = self.spare_links.pop();
         }
         Ok(self[object].links.get_or_insert_default())
     }
 
     /// The links of an object, if it is alive and has them.
+    #[inline]
     pub fn existing_links(&mut self, object: Handle) -> Option<&mut Links> {
         self.get(object)?;
         self[object].links.as_deref_mut()

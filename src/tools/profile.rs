@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 
 use crate::value::Signal;
-use crate::vm::{Fiber, Observer, Role, Vm};
+use crate::vm::{Fiber, Observer, Vm};
 
 const PERIOD: Duration = Duration::from_micros(500);
 
@@ -65,7 +65,7 @@ impl Observer for Profiler {
         let calls = vm
             .active_fibers()
             .flat_map(Fiber::calls)
-            .filter(|call| call.function.role != Role::Sequence);
+            .filter(|call| !call.function.role.is_hidden());
         for (depth, call) in
             calls.enumerate().filter(|(_, call)| seen.insert(&raw const *call.function))
         {

@@ -7,17 +7,12 @@ use crate::syntax::ast::MAX_NESTING;
 
 /// The value as it may be stored: a container is copied, unless nothing else refers to it.
 #[inline]
-pub fn owned(mut value: Value, heap: &Heap) -> Result<Value> {
-    unshare(&mut value, heap).map(|()| value)
-}
-
-/// [`owned`] in place. A failure changes nothing.
-#[inline]
-pub fn unshare(value: &mut Value, heap: &Heap) -> Result<()> {
-    if value.ty().is_container() && !is_exclusive(value, 0) {
-        *value = copy(value, heap, 0)?;
+pub fn owned(value: Value, heap: &Heap) -> Result<Value> {
+    if value.ty().is_container() && !is_exclusive(&value, 0) {
+        copy(&value, heap, 0)
+    } else {
+        Ok(value)
     }
-    Ok(())
 }
 
 /// Stores an [`owned`] value of the target's type. A container keeps its identity and has its

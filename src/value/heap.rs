@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
+use super::blocks::SpareBlocks;
 use super::{Error, ErrorKind, Result, Value};
 
 /// Counts what a VM's values hold. Each allocation keeps a reference, and so is credited to the
@@ -19,6 +20,7 @@ struct Account {
     /// Containers whose drop waits its turn, while `is_dropping`.
     doomed: RefCell<Vec<Value>>,
     is_dropping: Cell<bool>,
+    spare_blocks: SpareBlocks,
 }
 
 impl Default for Account {
@@ -29,6 +31,7 @@ impl Default for Account {
             signals: Arc::default(),
             doomed: RefCell::default(),
             is_dropping: Cell::new(false),
+            spare_blocks: SpareBlocks::default(),
         }
     }
 }
@@ -88,6 +91,11 @@ impl Heap {
     pub fn exhausted() -> Error {
         let message = "the system ran out of memory before the scripts' memory limit was reached";
         Error::of_kind(ErrorKind::MemoryLimit, message)
+    }
+
+    #[inline]
+    pub(super) fn spare_blocks(&self) -> &SpareBlocks {
+        &self.0.spare_blocks
     }
 
     pub fn signals(&self) -> &Arc<Signals> {

@@ -4,6 +4,7 @@
 //! asks a [`Context`].
 
 mod array;
+mod blocks;
 mod convert;
 mod copy;
 mod error;
@@ -21,7 +22,7 @@ use std::rc::Rc;
 
 pub use array::{Array, HostArray};
 pub use convert::{can_convert, convert, converted, is_true, mismatch};
-pub use copy::{assign, check_depth, owned, unshare};
+pub use copy::{assign, check_depth, owned};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use error::{error, fail};
 pub use glam::Vec3;
@@ -34,7 +35,7 @@ pub use ordered_map::{Cursor, OrderedMap};
 pub use record::{EditMode, Field, Layout, Record};
 pub use string::Str;
 pub use table::{Entry, Key, Table};
-pub use text::{TextBuffer, quoted, text_of};
+pub use text::{TextBuffer, joined_simply, quoted, text_of};
 
 use crate::syntax::{Element, Symbol, Symbols, Type};
 

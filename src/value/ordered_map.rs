@@ -42,11 +42,12 @@ impl MapKey for Handle {
 /// A place in one map that survives any change to it. It counts half steps: `2p + 1` is on the
 /// entry at position `p`, and `2p` is in the gap before it.
 #[derive(Clone, Default)]
+#[repr(transparent)]
 pub struct Cursor(Rc<Cell<usize>>);
 
 pub struct OrderedMap<K, V> {
     /// The last is never a hole.
-    entries: Vec<Option<(K, V)>>,
+    pub(crate) entries: Vec<Option<(K, V)>>,
     /// Positions by hash. Empty while the map is small.
     index: HashTable<u32>,
     len: usize,

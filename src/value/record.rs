@@ -3,8 +3,6 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use smallvec::SmallVec;
-
 use super::{Charge, Heap, Result, Value};
 use crate::syntax::{Symbol, Type};
 
@@ -59,7 +57,7 @@ impl Layout {
 pub struct Record {
     pub(crate) layout: Rc<Layout>,
     /// One for each field of the layout, once the record is made.
-    pub(crate) fields: SmallVec<[Value; 4]>,
+    pub(crate) fields: Vec<Value>,
     charge: Charge,
 }
 
@@ -69,7 +67,7 @@ impl Record {
     pub fn new(layout: Rc<Layout>, heap: &Heap) -> Result<Record> {
         let count = layout.fields.len();
         let charge = Charge::new(heap, size_of::<Record>() + count * size_of::<Value>())?;
-        Ok(Record { layout, fields: SmallVec::with_capacity(count), charge })
+        Ok(Record { layout, fields: Vec::with_capacity(count), charge })
     }
 
     /// A struct value, filled where it will stay, with what `field` gives for each position.

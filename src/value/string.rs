@@ -12,7 +12,6 @@
 //!   `used` and on a character boundary. The empty string has no buffer.
 #![expect(unsafe_code)]
 
-use std::alloc::{self, Layout};
 use std::cell::Cell;
 use std::hash::BuildHasher;
 use std::ops::{Deref, Range};
@@ -55,10 +54,13 @@ struct Mark {
 
 impl Str {
     pub const EMPTY: Str = Str { len: 0, buffer: None };
+    /// Where machine code finds a buffer's hint.
+    #[cfg(feature = "jit")]
+    pub(crate) const HINT: usize = std::mem::offset_of!(Header, hint);
 
     #[inline]
     pub(crate) fn new(text: &str, heap: &Heap) -> Result<Str> {
-        Str::EMPTY.append(text, heap)
+        Str::build(text.len(), heap, |pieces| pieces.push(text))
     }
 
     /// This string followed by `tail`.
@@ -85,19 +87,24 @@ impl Str {
         Ok(joined)
     }
 
+    /// A string of `len` bytes, which `write` gives piece by piece.
+    #[inline]
+    pub(crate) fn build(len: usize, heap: &Heap, write: impl FnOnce(&mut Pieces)) -> Result<Str> {
+        if len == 0 {
+            return Ok(Str::EMPTY);
+        }
+        let mut pieces = Pieces { text: Str::allocate(len, heap)?, room: len };
+        write(&mut pieces);
+        Ok(pieces.text)
+    }
+
     #[inline]
     fn allocate(capacity: usize, heap: &Heap) -> Result<Str> {
-        let layout = Str::layout(capacity.min(i32::MAX as usize / 8 * 7));
-        heap.check_room(capacity)?;
-        if layout.size() < capacity + size_of::<Header>() {
+        if capacity > i32::MAX as usize / 8 * 7 {
+            heap.check_room(capacity)?;
             fail!("a string cannot be as long as {capacity} bytes");
         }
-        heap.charge(layout.size())?;
-        // SAFETY: the layout is not empty.
-        let Some(buffer) = NonNull::new(unsafe { alloc::alloc(layout) }.cast::<Header>()) else {
-            heap.credit(layout.size());
-            return Err(Heap::exhausted());
-        };
+        let buffer = heap.allocate(size_of::<Header>() + capacity)?.cast::<Header>();
         let header = Header {
             count: Cell::new(1),
             heap: heap.clone(),
@@ -113,17 +120,9 @@ impl Str {
         Ok(Str { len: 0, buffer: Some(buffer) })
     }
 
-    #[inline]
-    fn layout(capacity: usize) -> Layout {
-        // SAFETY: `allocate` keeps the capacity well under `isize::MAX` on every platform.
-        unsafe {
-            Layout::from_size_align_unchecked(size_of::<Header>() + capacity, align_of::<Header>())
-        }
-    }
-
     /// # Safety
     /// This string must end where its buffer's used bytes do, with room for `text` after them.
-    #[inline]
+    #[inline(always)]
     unsafe fn push(&mut self, text: &str) {
         if let Some(buffer) = self.buffer
             && !text.is_empty()
@@ -131,7 +130,7 @@ impl Str {
             // SAFETY: the bytes written are unused, so `text` cannot overlap them.
             unsafe {
                 let end = buffer.add(1).cast::<u8>().add(self.len as usize);
-                end.as_ptr().copy_from_nonoverlapping(text.as_ptr(), text.len());
+                copy_bytes(text.as_bytes(), end.as_ptr());
                 self.len += text.len() as u32;
                 buffer.as_ref().used.set(self.len);
                 buffer.as_ref().hash.set(0);
@@ -222,11 +221,52 @@ impl Str {
     /// No string may point to the buffer any more.
     #[inline(never)]
     unsafe fn free(buffer: NonNull<Header>) {
-        // SAFETY: nothing else can reach the buffer, and it was allocated with this layout.
+        // SAFETY: nothing else can reach the buffer, and its heap allocated it with this size.
         unsafe {
-            let layout = Str::layout(buffer.as_ref().capacity as usize);
-            (&raw const buffer.as_ref().heap).read().credit(layout.size());
-            alloc::dealloc(buffer.as_ptr().cast(), layout);
+            let Header { heap, capacity, .. } = buffer.read();
+            heap.deallocate(buffer.cast(), size_of::<Header>() + capacity as usize);
+        }
+    }
+}
+
+/// A string that [`Str::build`] is filling.
+pub struct Pieces {
+    text: Str,
+    room: usize,
+}
+
+impl Pieces {
+    #[inline(always)]
+    pub fn push(&mut self, piece: &str) {
+        self.room = self.room.checked_sub(piece.len()).expect("the pieces were measured");
+        // SAFETY: nothing else points to the buffer, and it has room.
+        unsafe { self.text.push(piece) }
+    }
+}
+
+/// Most pieces are a few bytes, which take less time to copy than a call of `memcpy` does.
+///
+/// # Safety
+/// `to` must have room for the bytes, apart from them.
+#[inline(always)]
+unsafe fn copy_bytes(from: &[u8], to: *mut u8) {
+    #[inline(always)]
+    unsafe fn copy_ends<const SIZE: usize>(from: &[u8], to: *mut u8) {
+        for start in [0, from.len() - SIZE] {
+            // SAFETY: both ends lie within the bytes.
+            unsafe { to.add(start).copy_from_nonoverlapping(from.as_ptr().add(start), SIZE) }
+        }
+    }
+    // SAFETY: as the caller says, and each size is at most the length.
+    unsafe {
+        match from.len() {
+            32.. => to.copy_from_nonoverlapping(from.as_ptr(), from.len()),
+            16.. => copy_ends::<16>(from, to),
+            8.. => copy_ends::<8>(from, to),
+            4.. => copy_ends::<4>(from, to),
+            2.. => copy_ends::<2>(from, to),
+            1 => copy_ends::<1>(from, to),
+            0 => {}
         }
     }
 }

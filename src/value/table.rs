@@ -8,10 +8,12 @@ use super::ordered_map::{MapKey, spread};
 use super::{Context, Heap, OrderedMap, Result, Str, TextBuffer, Value, fail, text_of};
 
 /// Keys are text, but one that spells an int is kept as that int, and so costs no allocation.
+/// Its layout is fixed, so that machine code can tell a text key.
 #[derive(Clone, PartialEq)]
+#[repr(u32)]
 pub enum Key {
+    Text(Str) = 0,
     Int(i32),
-    Text(Str),
     /// Two parts that both spell ints, as in `grid[x, y]`.
     Pair(i32, i32),
     /// Any other key of several parts: each is its length in bytes, a colon and its text.
@@ -24,7 +26,7 @@ pub struct Entry {
     pub is_declared: bool,
 }
 
-pub struct Table(OrderedMap<Key, Entry>);
+pub struct Table(pub(crate) OrderedMap<Key, Entry>);
 
 impl Key {
     #[inline]

@@ -22,6 +22,32 @@ pub fn text_of(value: &Value, cx: &dyn Context) -> Result<Str> {
     }
 }
 
+/// The text of all the values, written straight into a string. `None` unless each is a string or
+/// an int, whose length is known beforehand.
+#[inline]
+pub fn joined_simply(values: &[&Value], heap: &Heap) -> Option<Result<Str>> {
+    let mut len = 0;
+    for value in values {
+        len += match value {
+            Value::String(text) => text.len(),
+            Value::Int(number) => {
+                let digits = number.unsigned_abs().checked_ilog10().unwrap_or(0) as usize + 1;
+                digits + usize::from(*number < 0)
+            }
+            _ => return None,
+        };
+    }
+    Some(Str::build(len, heap, |pieces| {
+        for value in values {
+            match value {
+                Value::Int(number) => pieces.push(itoa::Buffer::new().format(*number)),
+                Value::String(text) => pieces.push(text),
+                _ => {}
+            }
+        }
+    }))
+}
+
 /// A script's text in quotes, cut short if it would swamp a message.
 pub fn quoted(text: &str) -> String {
     const LONGEST: usize = 80;

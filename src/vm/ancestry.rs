@@ -24,7 +24,7 @@ impl Vm {
         }
         // One that is being destroyed has left its sets for good.
         if !self.store.find(object)?.is_dying && self.store.add_to_set(set, object, rank)? {
-            self.defer_hook(set, sym::ON_ADD, Some(object));
+            self.defer_set_hook(set, sym::ON_ADD, object);
         }
         Ok(())
     }
@@ -32,11 +32,40 @@ impl Vm {
     pub(crate) fn remove_from_set(&mut self, set: Handle, object: Handle) {
         if !self.store.is_group(set) {
             if self.store.remove_from_set(set, object) {
-                self.defer_hook(set, sym::ON_REMOVE, Some(object));
+                self.defer_set_hook(set, sym::ON_REMOVE, object);
             }
         } else if self.store.parent(object) == set {
             self.release_from_parent(object);
         }
+    }
+
+    /// Takes a live object out of its sets and its group, as `destroy` does first. False, and
+    /// nothing is done, if a script would hear of that or of the destruction.
+    #[inline(never)]
+    pub(super) fn leave_sets_unheard(&mut self, object: Handle) -> bool {
+        let is_heard = [sym::DESTROYING, sym::CHILD_REMOVED].map(|it| self.ripples.is_heard(it));
+        if is_heard != [false; 2] || self.store[object].world == WorldId::NONE {
+            return false;
+        }
+        let group = Some(self.store.parent(object)).filter(|&it| self.store.is_group(it));
+        let set_at = |vm: &Vm, index: usize| vm.store.links(object)?.sets.get(index).copied();
+        let mut count = 0;
+        while let Some(set) = set_at(self, count) {
+            if self.may_have_set_hooks(set) {
+                return false;
+            }
+            count += 1;
+        }
+        if let Some(group) = group {
+            if self.may_have_set_hooks(group) {
+                return false;
+            }
+            self.store.detach(object);
+        }
+        for index in (0..count).rev() {
+            set_at(self, index).map(|set| self.store.remove_from_set(set, object));
+        }
+        true
     }
 
     /// `SetParent`: null releases the object.
@@ -74,7 +103,7 @@ impl Vm {
 
     fn announce(&mut self, parent: Handle, child: Handle, hook: Symbol, ripple: Symbol) {
         if self.store.is_group(parent) {
-            self.defer_hook(parent, hook, Some(child));
+            self.defer_set_hook(parent, hook, child);
         }
         if self.ripples.is_heard(ripple) && !parent.is_null() {
             let args = [Value::Object(child)].into_iter().collect();

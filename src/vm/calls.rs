@@ -149,6 +149,10 @@ impl Vm {
                 self.gather(code, base, args);
                 self.call_function_value(base, args.count)?
             }
+            Op::CallHandler { base, args } => {
+                self.gather(code, base, args);
+                return self.call_connection(base, args.count);
+            }
             Op::CallScoped { base, name, args, from } => {
                 self.gather(code, base, args);
                 self.call_scoped(site, base, name, args.count, from)?

@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
-
 use super::{Callable, Function, Properties, Vm};
 use crate::compile::{FunctionName, Initial, Param};
 use crate::objects::{ChainId, Member, ShapeId, Storage};
@@ -105,6 +103,7 @@ pub struct Blueprint {
     pub tear_downs: Vec<ObjectHook>,
     pub construction: Construction,
     pub limited: Vec<Symbol>,
+    has_set_hooks: bool,
 }
 
 #[derive(Default)]
@@ -113,7 +112,8 @@ pub struct Classes {
     accessors: Vec<Rc<dyn Accessor>>,
     /// The parent lists, whose hooks run by themselves.
     pub(super) listed: SymbolMap<Vec<Symbol>>,
-    blueprints: HashMap<ChainId, Rc<Blueprint>>,
+    /// By chain.
+    blueprints: Vec<Option<Rc<Blueprint>>>,
 }
 
 impl Classes {
@@ -153,7 +153,7 @@ impl Classes {
 
     /// Hands over the constructors, which may still be running.
     pub fn forget_blueprints(&mut self) -> impl Iterator<Item = Callable> + use<> {
-        std::mem::take(&mut self.blueprints).into_values().filter_map(|it| it.constructor.clone())
+        std::mem::take(&mut self.blueprints).into_iter().filter_map(|it| it?.constructor.clone())
     }
 }
 
@@ -222,12 +222,33 @@ impl Vm {
 
     #[inline]
     pub(crate) fn blueprint(&mut self, chain: ChainId) -> Result<Rc<Blueprint>> {
-        if let Some(known) = self.classes.blueprints.get(&chain) {
+        let position = chain.0 as usize;
+        if let Some(Some(known)) = self.classes.blueprints.get(position) {
             return Ok(known.clone());
         }
         let blueprint = Rc::new(self.draw_blueprint(chain)?);
-        self.classes.blueprints.insert(chain, blueprint.clone());
-        Ok(blueprint)
+        let blueprints = &mut self.classes.blueprints;
+        blueprints.resize(blueprints.len().max(position + 1), None);
+        Ok(blueprints[position].insert(blueprint).clone())
+    }
+
+    /// That of a live object's chain, if it has been drawn since the last redefinition.
+    #[inline]
+    pub(super) fn drawn_blueprint(&self, object: Handle) -> Option<&Blueprint> {
+        let chain = self.shapes[self.store.get(object)?.shape].chain;
+        self.classes.blueprints.get(chain.0 as usize)?.as_deref()
+    }
+
+    /// False if a live set has neither `OnAdd` nor `OnRemove`.
+    #[inline]
+    pub(super) fn may_have_set_hooks(&mut self, set: Handle) -> bool {
+        match self.drawn_blueprint(set) {
+            Some(blueprint) => blueprint.has_set_hooks,
+            None => {
+                let chain = self.shapes[self.store[set].shape].chain;
+                self.blueprint(chain).map_or(true, |blueprint| blueprint.has_set_hooks)
+            }
+        }
     }
 
     #[cold]
@@ -259,6 +280,9 @@ impl Vm {
         }
         let shape =
             self.shapes.with_watch(shape, self.ripples.has_class_listener(sym::CHANGED, &order))?;
+        let has_set_hooks = [sym::ON_ADD, sym::ON_REMOVE]
+            .into_iter()
+            .any(|hook| !matches!(self.find_method(chain, hook, None), Ok(None)));
         let hook = self.find_method(chain, sym::ON_CREATE, None)?;
         let is_empty = |hook: &Callable| matches!(hook, Callable::Script(it) if it.role == super::Role::Sequence && it.parts.is_empty());
         let hook = hook.filter(|hook| !is_empty(hook));
@@ -278,6 +302,7 @@ impl Vm {
             properties,
             template,
             constructor,
+            has_set_hooks,
             set_ups: natives().filter_map(|class| class.set_up.clone()).collect(),
             tear_downs: natives().filter_map(|class| class.tear_down.clone()).collect(),
             construction: most_derived.map(|class| class.construction.clone()).unwrap_or_default(),

@@ -150,13 +150,12 @@ impl Routine for Destruction {
 }
 
 impl Vm {
-    /// An object with no ties needs no routine: its hook is called like any method.
+    /// If no script hears it leave its sets, an object needs no routine: its hook is called like any method.
     pub(super) fn execute_destroy(&mut self, base: Slot, object: Handle) -> Result<()> {
-        let cell = self.store.find(object)?;
-        if cell.is_dying {
+        if self.store.find(object)?.is_dying {
             return Ok(());
         }
-        if cell.links.is_some() || self.ripples.is_heard(sym::DESTROYING) {
+        if !self.leave_sets_unheard(object) {
             self.check_destroyable(object)?;
             return self.fiber.push_routine(Box::new(Destruction::of([object])), base);
         }
@@ -173,14 +172,32 @@ impl Vm {
     pub(super) fn execute_destroyed(&mut self, base: Slot) -> Result<()> {
         let object = self.fiber.slot(base).handle();
         self.fiber.clear(base..base + 2);
-        match self.store.get(object).map(|cell| cell.links.is_some()) {
-            Some(true) => {
-                self.fiber.push_routine(Box::new(Destruction::after_hook(object)), base)?
-            }
-            Some(false) => _ = self.store.free(object),
-            None => {}
+        if !self.free_if_untied(object) {
+            self.fiber.push_routine(Box::new(Destruction::after_hook(object)), base)?;
         }
         Ok(())
+    }
+
+    /// Ends an object whose hook has run. False if it has ties that take more than freeing it.
+    #[inline]
+    pub(super) fn free_if_untied(&mut self, object: Handle) -> bool {
+        match self.store.get(object).map(|cell| cell.links.is_some()) {
+            Some(true) if self.is_tied(object) => return false,
+            Some(_) => _ = self.store.free(object),
+            None => {}
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn is_tied(&self, object: Handle) -> bool {
+        self.store.links(object).is_some_and(|links| {
+            !(links.parent.is_null() && links.sets.is_empty() && links.native.is_none())
+                || links.children.is_some()
+                || links.contents.is_some()
+        }) || self.drawn_blueprint(object).is_none_or(|it| !it.tear_downs.is_empty())
+            || self.requests.owners.has(object)
+            || self.ripples.owners.has(object)
     }
 
     /// Destroys an object from Rust.

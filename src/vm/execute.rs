@@ -59,6 +59,7 @@ impl Vm {
             Op::Release { slot } => *self.fiber.slot_mut(slot) = Value::Void,
             Op::Call { .. }
             | Op::CallValue { .. }
+            | Op::CallHandler { .. }
             | Op::CallMethod { .. }
             | Op::CallScoped { .. }
             | Op::CallPart { .. } => self.execute_call(site)?,

@@ -365,6 +365,13 @@ impl Fiber {
         self.frames().iter().any(|frame| unsafe { frame.function.as_ref() }.is_some_and(&test))
     }
 
+    /// The same, leaving out the top frame.
+    pub fn is_running_beneath_top(&self, test: impl Fn(&Function) -> bool) -> bool {
+        // SAFETY: a frame's function is alive.
+        let passes = |frame: &Frame| unsafe { frame.function.as_ref() }.is_some_and(&test);
+        self.frames()[..self.depth()].iter().any(passes)
+    }
+
     /// Where a frame that is not running would go on in bytecode.
     fn next_pc(frame: &Frame, function: &Function) -> Pc {
         match ptr::eq(frame.ip, leave()) {

@@ -84,7 +84,7 @@ impl Vm {
     /// A script's path, from the folder of the file that is running.
     pub(crate) fn resolve_path(&self, path: &str) -> PathBuf {
         let mut running = self.active_fibers().flat_map(Fiber::calls);
-        let caller = running.find(|call| call.function.role != Role::Sequence);
+        let caller = running.find(|call| !call.function.role.is_hidden());
         self.resolve_from(caller.map(|call| &*call.function.code.source), path)
     }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Vm;
 use super::fast::Profile;
-use crate::compile::{Code, FunctionName, Signature};
+use crate::compile::{Code, FunctionName, Param, Signature};
 use crate::syntax::{Symbols, Type, sym};
 use crate::value::{Handle, Heap, Result, Value};
 
@@ -19,8 +19,7 @@ pub struct Function {
     pub(crate) profile: Profile,
     pub code: Code,
     pub role: Role,
-    /// For the method of a struct.
-    pub may_change_self: bool,
+    changed_structs: Vec<u32>,
     /// What the code's `CallPart` operations call.
     pub(crate) parts: Vec<Callable>,
 }
@@ -36,6 +35,15 @@ pub enum Role {
     Getter,
     /// Calls a run of hooks. It is the VM's own, and call stacks leave it out.
     Sequence,
+    /// Calls the handlers of a ripple. It is the VM's own too.
+    Firing,
+}
+
+impl Role {
+    /// Whether scripts and their call stacks know nothing of it.
+    pub fn is_hidden(self) -> bool {
+        matches!(self, Role::Sequence | Role::Firing)
+    }
 }
 
 /// A Rust function as scripts call it. Its arguments have the types of its signature.
@@ -48,6 +56,9 @@ pub struct Native {
     pub call: NativeCall,
     /// Whether it changes the array, table or vector that it is a method of.
     pub changes_receiver: bool,
+    /// Whether it runs no script, looks at no frame, makes no object and changes no definition or
+    /// shape. Typed and native code call such a one without writing their state down first.
+    pub is_leaf: bool,
     pub intrinsic: Option<Intrinsic>,
 }
 
@@ -69,13 +80,25 @@ pub enum Intrinsic {
     Count,
     HasKey,
     Push,
+    Fire,
+    MakeStruct,
+    /// A move of a set's own cursor to the next object.
+    NextInSet,
 }
 
 impl Function {
     pub fn new(code: Code, role: Role, parts: Vec<Callable>) -> Rc<Function> {
-        let is_of_struct = matches!(code.locals.first(), Some((sym::SELF, Type::Struct(_))));
-        let may_change_self = is_of_struct && code.may_change_self();
-        Rc::new(Function { profile: Profile::new(&code), code, role, may_change_self, parts })
+        let changes = |(slot, param): (u32, &Param)| {
+            matches!(param.ty, Type::Struct(_)) && code.may_change_struct(slot)
+        };
+        let changed_structs = (0..).zip(&code.signature.params).filter(|&it| changes(it));
+        let changed_structs = changed_structs.map(|(slot, _)| slot).collect();
+        Rc::new(Function { profile: Profile::new(&code), code, role, changed_structs, parts })
+    }
+
+    /// Whether it may change the struct that it is given as this parameter.
+    pub fn may_change(&self, param: u32) -> bool {
+        self.changed_structs.contains(&param)
     }
 
     /// A function that a file defines.
@@ -87,7 +110,7 @@ impl Function {
 
     /// Whether a call of it counts towards the limit on calls in progress.
     pub fn counts_as_call(&self) -> bool {
-        !matches!(self.role, Role::TopLevel | Role::Sequence)
+        self.role != Role::TopLevel && !self.role.is_hidden()
     }
 }
 

@@ -33,8 +33,11 @@ impl Vm {
             earlier_declarations,
         } = unit;
         let is_reload = matches!(mode, Mode::Reload(_));
-        let defines =
-            is_reload || !(functions.is_empty() && links.is_empty() && classes.is_empty());
+        let defines = is_reload
+            || !(functions.is_empty()
+                && links.is_empty()
+                && classes.is_empty()
+                && ripples.is_empty());
         let mut spans: Vec<_> = links.iter().map(|it| (it.child, it.span)).collect();
         spans.extend(classes.iter().map(|class| (class.name, class.span)));
         let mut new_classes: Vec<_> =

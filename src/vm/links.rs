@@ -74,6 +74,7 @@ impl Vm {
         if change.chains.is_empty() {
             // No object is affected, but which connections a class's ripple reaches may be.
             self.methods.epoch += 1;
+            self.drop_typed_code();
             return Ok(());
         }
         self.redefined();

@@ -16,6 +16,7 @@ mod execute;
 pub(crate) mod fast;
 mod fiber;
 mod files;
+mod firing;
 mod function;
 mod globals;
 mod hooks;

@@ -22,6 +22,11 @@ impl Owners {
         }
     }
 
+    #[inline]
+    pub fn has(&self, owner: Handle) -> bool {
+        self.0.contains_key(&owner)
+    }
+
     pub fn ids_of(&self, owner: Handle) -> Vec<i32> {
         self.0.get(&owner).into_iter().flatten().copied().collect()
     }

@@ -53,7 +53,7 @@ pub struct Requests {
     places: Vec<Option<Request>>,
     free: Vec<u32>,
     by_id: HashMap<i32, u32>,
-    owners: Owners,
+    pub owners: Owners,
     /// For requests that belong to no world.
     pub queue: Queue,
     last_id: i32,
@@ -209,7 +209,7 @@ impl Vm {
         let place = self
             .active_fibers()
             .flat_map(Fiber::calls)
-            .next()
+            .find(|it| !it.function.role.is_hidden())
             .map(|it| it.function.code.place(it.pc));
         let bytes = args.len() * size_of::<Value>();
         let work = Work::Call { callee, args, period: repeats.then_some(delay), place };

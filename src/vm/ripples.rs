@@ -1,17 +1,16 @@
-//! Ripples: connecting to them and firing them.
+//! Ripples: connecting to them, and finding whom a firing reaches.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
 use super::owners::{Owners, next_id};
 use super::requests::Work;
-use super::routine::Arguments;
-use super::{Callable, PropertyKind, Routine, Step, Vm};
+use super::{Callable, PropertyKind, Vm};
 use crate::compile::Param;
-use crate::syntax::{Symbol, SymbolMap, sym};
-use crate::value::{self, Charge, Error, Handle, OrderedMap, Result, RippleScope, Value, fail};
+use crate::syntax::{Symbol, SymbolMap, Type, sym};
+use crate::value::{Array, Charge, Handle, OrderedMap, Result, RippleScope, Shared, Value, fail};
 
 #[derive(Clone)]
 pub enum Handler {
@@ -23,22 +22,17 @@ pub enum Handler {
 }
 
 pub struct Connection {
-    id: i32,
-    /// Orders connections, even after ids have wrapped.
-    serial: u64,
     ripple: Symbol,
     scope: RippleScope,
-    handler: Handler,
-    is_once: bool,
-    is_connected: Cell<bool>,
-    /// What the handler's name found, and in which epoch of definitions.
-    callee: RefCell<Option<(u64, Callable)>>,
+    pub handler: Handler,
+    pub is_once: bool,
     _charge: Charge,
 }
 
-type Connections = OrderedMap<i32, Rc<Connection>>;
-/// Those that a firing reaches, in order of connection.
-type Audience = Rc<[Rc<Connection>]>;
+/// By id, a serial that orders connections even after ids have wrapped.
+type Connections = OrderedMap<i32, u64>;
+/// The ids of the connections that a firing reaches, in order of connection.
+pub type Audience = Shared<Array>;
 
 /// All the connections to one name.
 #[derive(Default)]
@@ -52,8 +46,9 @@ struct Ripple {
 #[derive(Default)]
 pub struct Ripples {
     by_name: HashMap<Symbol, Ripple>,
-    by_id: HashMap<i32, Rc<Connection>>,
-    owners: Owners,
+    pub by_id: HashMap<i32, Connection>,
+    pub owners: Owners,
+    pub firers: super::firing::Firers,
     /// The parameters of the ripples declared at file level.
     pub declared: SymbolMap<Rc<[Param]>>,
     last_id: i32,
@@ -102,29 +97,18 @@ impl Vm {
             (&mut self.ripples, Charge::new(&self.heap, 2 * size_of::<Connection>())?);
         let id = next_id(&mut ripples.last_id, |id| ripples.by_id.contains_key(&id));
         ripples.last_serial += 1;
-        let (serial, is_connected, callee) =
-            (ripples.last_serial, Cell::new(true), RefCell::default());
-        let connection = Rc::new(Connection {
-            id,
-            serial,
-            ripple,
-            scope,
-            handler,
-            is_once,
-            is_connected,
-            callee,
-            _charge,
-        });
+        let serial = ripples.last_serial;
+        let connection = Connection { ripple, scope, handler, is_once, _charge };
         for owner in connection.owners().into_iter().filter(|owner| !owner.is_null()) {
             self.store.links_mut(owner)?;
         }
         let known = ripples.by_name.get_mut(&ripple).and_then(|it| it.by_scope.get_mut(&scope));
         let is_first = known.is_none();
         match known {
-            Some(connections) => connections.push(id, connection.clone())?,
+            Some(connections) => connections.push(id, serial)?,
             None => {
                 let mut connections = Connections::new(&self.heap)?;
-                connections.push(id, connection.clone())?;
+                connections.push(id, serial)?;
                 let named = ripples.by_name.entry(ripple).or_default();
                 named.class_scopes += usize::from(matches!(scope, RippleScope::Class(_)));
                 named.by_scope.insert(scope, connections);
@@ -143,7 +127,6 @@ impl Vm {
     pub(crate) fn disconnect_id(&mut self, id: i32) {
         let ripples = &mut self.ripples;
         let Some(connection) = ripples.by_id.remove(&id) else { return };
-        connection.is_connected.set(false);
         connection.owners().into_iter().for_each(|owner| ripples.owners.remove(owner, id));
         let Some(ripple) = ripples.by_name.get_mut(&connection.ripple) else { return };
         ripple.audiences = HashMap::default();
@@ -198,18 +181,24 @@ impl Vm {
         Ok(())
     }
 
-    /// The connections that a firing at this scope reaches.
+    /// The connections that a firing at this scope reaches. They stay at hand until any of the
+    /// ripple's change, or another of its audiences is asked for.
+    #[inline]
     pub(crate) fn audience(
         &mut self,
         name: Symbol,
         scope: RippleScope,
     ) -> Result<Option<Audience>> {
         let Some(ripple) = self.ripples.by_name.get(&name) else { return Ok(None) };
-        if let Some((epoch, audience)) = ripple.audiences.get(&scope)
-            && *epoch == self.methods.epoch
-        {
-            return Ok(Some(audience.clone()));
+        match ripple.audiences.get(&scope) {
+            Some((epoch, audience)) if *epoch == self.methods.epoch => Ok(Some(audience.clone())),
+            _ => self.gather_audience(name, scope),
         }
+    }
+
+    #[inline(never)]
+    fn gather_audience(&mut self, name: Symbol, scope: RippleScope) -> Result<Option<Audience>> {
+        let ripple = &self.ripples.by_name[&name];
         let is_inside = |inner: &RippleScope| match (scope, *inner) {
             (RippleScope::Class(class), RippleScope::Class(inner)) => self
                 .namespaces
@@ -228,59 +217,23 @@ impl Vm {
             _ => ripple.by_scope.keys().copied().filter(is_inside).collect(),
         };
         let lists = scopes.iter().filter_map(|scope| ripple.by_scope.get(scope));
-        let mut reached: Vec<_> =
-            lists.flat_map(|list| list.iter().map(|(_, it)| it.clone())).collect();
+        let mut reached: Vec<_> = lists.flat_map(|list| list.iter().copied()).collect();
         if reached.is_empty() {
             return Ok(None);
         }
-        reached.sort_by_key(|connection| connection.serial);
-        let audience = Audience::from(reached);
+        reached.sort_by_key(|&(_, serial)| serial);
+        let ids = reached.iter().map(|&(id, _)| Ok(Value::Int(id)));
+        let audience = Rc::new(RefCell::new(Array::collect(Type::Int, &self.heap, ids)?));
         let ripple = self.ripples.by_name.entry(name).or_default();
         // Long audiences, and those of objects that have died, must not pile up.
-        if ripple.audiences.len() > ripple.by_scope.len() || audience.len() > 16 {
+        if ripple.audiences.len() > ripple.by_scope.len() || reached.len() > 16 {
             ripple.audiences = HashMap::default();
         }
         ripple.audiences.insert(scope, (self.methods.epoch, audience.clone()));
         Ok(Some(audience))
     }
 
-    /// Has a ripple fire once the running native or routine step is over.
-    pub(crate) fn start_firing(
-        &mut self,
-        name: Symbol,
-        scope: RippleScope,
-        mut args: Arguments,
-    ) -> Result<()> {
-        if name == sym::NONE {
-            fail!("cannot fire a null ripple");
-        }
-        if let RippleScope::Proxy(owner) = scope {
-            self.store.find(owner)?;
-        }
-        if let Some(params) = self.declared_params(name, scope) {
-            if args.len() > params.len() {
-                let (name, most) = (&self.symbols[name], params.len());
-                fail!(
-                    "too many arguments: the ripple `{name}` takes {most}, but was given {}",
-                    args.len()
-                );
-            }
-            args.resize(params.len(), Value::Void);
-            for (arg, param) in args.iter_mut().zip(&*params) {
-                *arg = match (arg.take(), &param.default) {
-                    (Value::Void, None) => self.default_value(param.ty)?,
-                    (Value::Void, Some(default)) => self.storable(default.clone(), param.ty)?,
-                    (given, _) => value::convert(given, param.ty, self)?,
-                };
-            }
-        }
-        if let Some(audience) = self.audience(name, scope)? {
-            self.finish_with(Firing { audience, next: 0, args });
-        }
-        Ok(())
-    }
-
-    fn declared_params(&self, name: Symbol, scope: RippleScope) -> Option<Rc<[Param]>> {
+    pub(super) fn declared_params(&self, name: Symbol, scope: RippleScope) -> Option<Rc<[Param]>> {
         let of_class = |class: &Symbol| match &self.classes.get(*class)?.properties.get(&name)?.kind
         {
             PropertyKind::Ripple(params) => Some(params.clone()),
@@ -307,51 +260,5 @@ impl Vm {
         }
         self.finish_by_waiting();
         Ok(())
-    }
-}
-
-struct Firing {
-    audience: Audience,
-    next: usize,
-    args: Arguments,
-}
-
-impl Routine for Firing {
-    fn resume(&mut self, vm: &mut Vm, _: Value) -> Result<Step> {
-        while let Some(connection) = self.audience.get(self.next) {
-            self.next += 1;
-            if !connection.is_connected.get() {
-                continue;
-            }
-            if connection.is_once {
-                vm.disconnect_id(connection.id);
-            }
-            match connection.handler {
-                Handler::Task(id) if let Some(place) = vm.requests.place_of(id) => {
-                    return Ok(Step::Wake(place, self.args.first().cloned().unwrap_or_default()));
-                }
-                Handler::Task(_) => {}
-                Handler::Host(ref callee) => {
-                    return vm.stage_handler(callee.clone(), Handle::NULL, &self.args);
-                }
-                Handler::Function(name, object) => {
-                    let mut known = connection.callee.borrow_mut();
-                    let callee = match &*known {
-                        Some((epoch, callee)) if *epoch == vm.methods.epoch => callee,
-                        _ => &known.insert((vm.methods.epoch, vm.callee_of(name, object)?)).1,
-                    };
-                    return vm.stage_handler(callee.clone(), object, &self.args);
-                }
-            }
-        }
-        Ok(Step::Done(Value::Void))
-    }
-
-    fn catch(&mut self, vm: &mut Vm, error: Error) -> Result<()> {
-        vm.report_at_entry(error)
-    }
-
-    fn is_entry_point(&self) -> bool {
-        true
     }
 }

@@ -70,14 +70,11 @@ impl Vm {
         self.aftermath.deferred.push(call);
     }
 
-    /// Defers a hook, unless the object has none of that name.
-    pub(crate) fn defer_hook(&mut self, object: Handle, name: Symbol, argument: Option<Handle>) {
-        if matches!(self.method_of(object, name), Ok(Some(_))) {
-            self.defer(Deferred::Hook(
-                object,
-                name,
-                argument.into_iter().map(Value::Object).collect(),
-            ));
+    /// Defers a live set's `OnAdd` or `OnRemove`, unless it has none.
+    #[inline]
+    pub(super) fn defer_set_hook(&mut self, set: Handle, name: Symbol, object: Handle) {
+        if self.may_have_set_hooks(set) && matches!(self.method_of(set, name), Ok(Some(_))) {
+            self.defer(Deferred::Hook(set, name, [Value::Object(object)].into_iter().collect()));
         }
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::members::Reading;
 use super::routine::Arguments;
 use super::trails::Owner;
-use super::{Callable, Native, PropertyKind, Routine, Step, Vm};
+use super::{Callable, Intrinsic, Native, PropertyKind, Routine, Step, Vm};
 use crate::compile::{Access, Code, FunctionName, Initial, Signature, Slot, Trail};
 use crate::syntax::{Symbol, Type};
 use crate::value::{self, Error, Handle, Record, Result, Shared, Value, fail};
@@ -99,7 +99,8 @@ impl Vm {
             help: "Makes the struct, filling its fields in order.".to_owned(),
             call: Box::new(move |vm, args| vm.make_struct(name, args)),
             changes_receiver: false,
-            intrinsic: None,
+            is_leaf: false,
+            intrinsic: Some(Intrinsic::MakeStruct),
         }
     }
 
@@ -166,7 +167,7 @@ impl Vm {
         // An array or a table that a method reads can be changed through the reference.
         let holds_containers = matches!(self.fiber.slot(base), Value::Struct(_, it) if it.borrow().layout.fields.iter().any(|it| it.ty.is_container()));
         let only_reads =
-            matches!(&method, Callable::Script(it) if !it.may_change_self) && !holds_containers;
+            matches!(&method, Callable::Script(it) if !it.may_change(0)) && !holds_containers;
         if trail.is_none() || only_reads {
             let receiver = self.fiber.slot_mut(base).take();
             *self.fiber.slot_mut(base) = self.passed(receiver)?;

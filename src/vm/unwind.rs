@@ -54,6 +54,10 @@ impl Vm {
         let (pc, op) = (call.pc, call.function.code.ops[call.pc as usize]);
         let created_locals = call.function.code.created_locals;
         self.fiber.go_to(pc + 1);
+        if let Op::CallHandler { .. } = op {
+            // An error in one handler spares the others.
+            return self.report_at_entry(error).inspect_err(|_| self.fiber.pop(Value::Void));
+        }
         let mut object_in =
             |slot| Some(self.fiber.slot_mut(slot).take().handle()).filter(|it| !it.is_null());
         let cleanup = match op {
@@ -99,6 +103,7 @@ impl Vm {
             self.entries > 1
                 || self.fiber.task.is_some()
                 || self.fiber.routines.iter().any(|it| it.is_entry_point())
+                || self.fiber.is_running_beneath_top(|it| it.role == Role::Firing)
         };
         if error.stops_everything() || (error.kind() == ErrorKind::DepthLimit && is_nested()) {
             return Err(error);
@@ -114,7 +119,7 @@ impl Vm {
         for call in self.active_fibers().flat_map(Fiber::calls) {
             let (code, site) = (&call.function.code, Some((&raw const *call.function, call.pc)));
             match stack.last_mut() {
-                _ if call.function.role == Role::Sequence => continue,
+                _ if call.function.role.is_hidden() => continue,
                 Some(last) if previous == site => last.repeats += 1,
                 _ => {
                     let function = code.name.text(&self.symbols);

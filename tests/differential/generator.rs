@@ -96,7 +96,7 @@ impl Generator {
 
     fn quiet_scope(&self) -> Scope {
         let mut scope = self.scope.clone();
-        scope.kinds.retain(|kind| !matches!(kind.name, "object" | "set" | "function"));
+        scope.kinds.retain(|kind| !matches!(kind.name, "object" | "set" | "function" | "bell"));
         scope.routines.clear();
         scope
     }

@@ -57,7 +57,7 @@ pub const BASIC: &[&Kind] = &[&INT, &FLOAT, &BOOL, &NUMBER, &INDEX, &DIVISOR, &S
 /// A program has a few of these, so that each is met often where it is met at all. A kind comes
 /// after those that it needs.
 pub const OPTIONAL: &[&Kind] =
-    &[&STRING, &VECTOR, &INTS, &FLOATS, &STRINGS, &TABLE, &STATS, &KITS, &FUNCTION, &OBJECT, &SET];
+    &[&STRING, &VECTOR, &INTS, &FLOATS, &STRINGS, &TABLE, &STATS, &KITS, &POINT, &BADGE, &POINTS, &FUNCTION, &OBJECT, &SET, &BELL];
 
 pub fn words(name: &str) -> Templates {
     match name {
@@ -552,6 +552,70 @@ const KITS: Kind = Kind {
     ..PLAIN
 };
 
+/// A struct of numbers, with a method that cannot fail and one that can.
+const POINT: Kind = Kind {
+    name: "point",
+    spelling: "Point",
+    prelude: "struct Point { int x = 1; float y; }
+void Point::Shift(int by) { self.x += by; }
+int Point::Split(int by) { self.y += 1; self.x /= by; return self.x; }
+int Point::Sum(Point other) { return self.x + other.x; }
+void Point::Absorb(Point other) { self.x += 1; self.y += other.x; }
+Point Further(Point a, Point b) { if (a.x > b.x) return a; return b; }
+int Meddle(Point p) { gPoint.x += 1; return p.x; }",
+    literals: &["Point(2, 0.5)", "Point()"],
+    expressions: &["Point($int, $number)", "Further($point, $point)", "($bool ? $point : $point)"],
+    places: &["$object.my_point", "@points[$index]", "@badge.at"],
+    statements: &[
+        "@point = $point;",
+        "@point = $point;",
+        "@point.x #assign $int;",
+        "@point.Shift($int);",
+        "@point.Absorb($point);",
+        "gSum = gSum * 3 + @point.Split($divisor);",
+        "gSum = gSum * 3 + $point.Sum($point);",
+        "gSum = gSum * 3 + Meddle($point);",
+    ],
+    risky_statements: &["@point.Split($int & 7);"],
+    ..PLAIN
+};
+
+/// A struct with text and another struct in it.
+const BADGE: Kind = Kind {
+    name: "badge",
+    spelling: "Badge",
+    needs: &["point"],
+    prelude: "struct Badge { Point at; string label; }
+struct Line { Point from; Point to; }
+Line gLine;
+Line Reversed(Line line) { return Line(line.to, line.from); }
+int Badge::Move(int by) { self.at.x += by; return by; }
+int Both(Point p, int n) { return p.x * 5 + n; }",
+    literals: &["Badge()", "Badge(Point(3, 1), \"b\")"],
+    expressions: &["Badge($point, $string)", "Badge($point)"],
+    places: &["$object.my_badge"],
+    statements: &[
+        "@badge = $badge;",
+        "@badge.at = $point;",
+        "@badge.label = $string;",
+        "@point = $badge.at;",
+        "gSum += Both($badge.at, @badge.Move($int));",
+        "{ Line line = Reversed(gLine); line.to = $point; gLine = line; gSum += line.from.x; }",
+    ],
+    ..PLAIN
+};
+
+const POINTS: Kind = Kind {
+    name: "points",
+    spelling: "Point[]",
+    needs: &["point"],
+    initialiser: "{$point, $point, Point(), Point(4, 4)}",
+    statements: &["@points[$index] = $point;", "@points = $points;"],
+    risky_statements: &["@points:pop();"],
+    walk: Some(("int", "point")),
+    ..PLAIN
+};
+
 const FUNCTION: Kind = Kind {
     name: "function",
     spelling: "function",
@@ -617,5 +681,33 @@ const SET: Kind = Kind {
         "foreach (object member : $set) gSum += member.mixed;",
     ],
     walk: Some(("int", "object")),
+    ..PLAIN
+};
+
+/// An object with a ripple and a callback, in a group.
+const BELL: Kind = Kind {
+    name: "bell",
+    needs: &["object", "function"],
+    prelude: "class Bell { int rings; callback Tone; ripple Rung(int n, string why); }
+void Bell::Hear(int n, string why) { self.rings += n + why:length(); gSum += 100 / (n & 15); }
+void Bell::Count() { gSum = gSum * 3 + ++self.rings; }
+object gTower = create CObjectGroup(); object[2] gBells;
+void Hang(int n) {
+    object bell = create Bell(); gBells[n] = bell; gTower.AddObject(bell);
+    bell.Rung.Connect(bell.Hear); if (gBells[1 - n]) bell.Rung.Connect(gBells[1 - n].Count);
+}
+Hang(0); Hang(1);",
+    expressions: &["gBells[$int & 1]"],
+    statements: &[
+        "$bell.Rung.Fire($int, \"why\");",
+        "$bell.Rung.Fire($number, string($index));",
+        "$bell.Tone = $function;",
+        "$bell.Tone = null;",
+        "$bell.Tone($int);",
+        "$bell.Rung.Once($bell.Count);",
+        "if (++gClock % 11 == 0) { destroy gBells[0]; Hang(0); }",
+        "{ object made = create Bell(); gTower.AddObject(made); gSum += gTower.Used(); destroy made; }",
+        "foreach (object hung : gTower) hung.Count();",
+    ],
     ..PLAIN
 };

@@ -107,7 +107,13 @@ impl TinNative {
             }
             conclude(vm, &state, has_worked.then_some(&call.result), result)
         };
-        Ok(Prototype { params, is_variadic: self.is_variadic, result, call: Box::new(call) })
+        Ok(Prototype {
+            params,
+            is_variadic: self.is_variadic,
+            result,
+            call: Box::new(call),
+            takes_vm: true,
+        })
     }
 }
 

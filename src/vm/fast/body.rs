@@ -49,7 +49,7 @@ impl Body {
         let mut labels: HashMap<To, usize> = HashMap::default();
         let mut lines: Vec<Line> = gate_at(0).into_iter().collect();
         let mut run_start = 0;
-        for line in fuse(&lowered) {
+        for line in fuse(&lowered, gates.is_none()) {
             let starts_operation = lines
                 .last()
                 .is_some_and(|last| last.last < line.resume && line.resume <= line.last);
@@ -146,22 +146,10 @@ impl Body {
     /// Where a frame goes on once an operation's call, native or general part is over.
     #[cfg(feature = "jit")]
     pub fn after(&self, pc: Pc) -> Option<*const Linked> {
-        use Instr::*;
         let first = self.origins.partition_point(|origin| origin.last < pc);
         let position = (first..self.instrs.len())
             .take_while(|&at| self.origins[at].last == pc)
-            .find(|&at| {
-                matches!(
-                    self.instrs[at].instr,
-                    General { .. }
-                        | GeneralJump { .. }
-                        | CallNative { .. }
-                        | Call { .. }
-                        | CallMethod { .. }
-                        | Create { .. }
-                        | Destroy { .. }
-                )
-            })?;
+            .find(|&at| self.instrs[at].instr.may_call())?;
         Some(self.start().wrapping_add(position + 1))
     }
 

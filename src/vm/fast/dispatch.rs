@@ -126,11 +126,11 @@ mod threaded {
 
     pairs! {
         firsts:
-            LoadWord MoveWord Share Release AddInt SubInt AddImm MulAddImm RemImm AddFloat MulFloat
+            LoadWord MoveWord Share Release AddInt SubInt AddImm MulAddImm RemImm AddFloat AddFloatImm MulFloat
             MulFloatImm MulAddFloat AddProducts SubProducts AddScaled GetAxis JumpBool JumpLess
-            JumpLessOrEqual JumpLessImm JumpGreaterImm JumpEqualImm JumpFloatBelow JumpAlive GetGlobal
+            JumpLessOrEqual JumpLessImm JumpGreaterImm JumpEqualImm JumpFloatBelow JumpFloatAbove JumpFloatLess JumpAlive GetGlobal
             SetGlobal GetField SetField DeclareField AddToField AddImmToField GetWord SetWord GetItem
-            HasEntry GetEntry;
+            HasEntry GetEntry GetPart;
         lasts: Jump StepLess StepLessImm SetEntry Call CallMethod ReturnWord ReturnVoid;
     }
 

@@ -3,29 +3,30 @@
 
 use super::instr::{Instr, Reg, Tag, Unary};
 use super::lower::{Line, Lowered};
+use super::mirrors::mirror_globals;
 use super::rows::Row;
 use crate::syntax::ast::BinaryOp::{self, *};
 
-pub fn fuse(lowered: &Lowered) -> Vec<Line> {
-    let mut lines: Vec<Line> = Vec::with_capacity(lowered.lines.len());
+/// `is_final` is whether no native code will take over from the interpreter.
+pub fn fuse(lowered: &Lowered, is_final: bool) -> Vec<Line> {
     // Constants go first: an immediate is what most of the longer patterns are made of.
-    for pass in [Pass::Constants, Pass::Runs] {
-        let input = if pass == Pass::Constants {
-            lowered.lines.clone()
-        } else {
-            std::mem::take(&mut lines)
-        };
-        for mut line in input {
-            if pass == Pass::Runs {
-                line.instr = narrowed(line.instr);
-            }
-            lines.push(line);
-            while let Some((count, instr)) = (Fuser { lowered, lines: &lines }).fused(pass) {
-                let Some(last) = lines.pop() else { break };
-                lines.truncate(lines.len() + 2 - count);
-                if let Some(first) = lines.last_mut() {
-                    (first.instr, first.last, first.live) = (instr, last.last, last.live);
-                }
+    let mut lines = run_pass(lowered, lowered.lines.clone(), Pass::Constants);
+    if is_final && !lowered.mirrors.is_empty() {
+        lines = mirror_globals(lowered, lines);
+    }
+    lines.iter_mut().for_each(|line| line.instr = narrowed(line.instr));
+    run_pass(lowered, lines, Pass::Runs)
+}
+
+fn run_pass(lowered: &Lowered, input: Vec<Line>, pass: Pass) -> Vec<Line> {
+    let mut lines: Vec<Line> = Vec::with_capacity(input.len());
+    for line in input {
+        lines.push(line);
+        while let Some((count, instr)) = (Fuser { lowered, lines: &lines }).fused(pass) {
+            let Some(last) = lines.pop() else { break };
+            lines.truncate(lines.len() + 2 - count);
+            if let Some(first) = lines.last_mut() {
+                (first.instr, first.last, first.live) = (instr, last.last, last.live);
             }
         }
     }
@@ -70,13 +71,7 @@ impl Fuser<'_> {
 
     /// Whether nothing after the last line reads what is in `reg` before it.
     fn is_spent(&self, reg: Reg) -> bool {
-        let Some(last) = self.lines.last() else { return false };
-        let is_overwritten = { last.instr }.dst_mut().is_some_and(|dst| *dst == reg);
-        match reg.slot().checked_sub(self.lowered.first_temporary) {
-            _ if is_overwritten || reg.slot() >= self.lowered.first_scratch => true,
-            Some(position) => position < 64 && last.live & 1 << position == 0,
-            None => false,
-        }
+        self.lines.last().is_some_and(|last| self.lowered.is_spent_after(last, reg))
     }
 
     /// Of two operands, the other one, if exactly one is the spent register `made`.

@@ -10,17 +10,19 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::callees::CalleeSite;
+use super::records::Pool;
 use super::rows::Row;
 use crate::compile::{Pc, Slot};
 use crate::objects::ShapeId;
-use crate::syntax::Type;
 use crate::syntax::ast::BinaryOp;
+use crate::syntax::{Symbol, Type};
 use crate::value::{Layout, Value};
 use crate::vm::{Accessor, Function, Native};
 
 /// The slots above a frame's own that typed code may use within one operation.
 pub const SCRATCH: u32 = 6;
-pub const MOST_SLOTS: u32 = u16::MAX as u32 / 2 - SCRATCH;
+pub const MOST_SLOTS: u32 = u16::MAX as u32 / 2 - SCRATCH - super::mirrors::MOST_MIRRORS;
 
 /// A slot, as its offset in units of 8 bytes, which an x86 address can scale for free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -227,8 +229,19 @@ instructions! {
     /// Moves any value, and ends the one in `dst`.
     Take { dst: Reg, src: Reg },
     Release { reg: Reg },
-    /// Makes a container a copy of itself, unless nothing else refers to it.
-    Unshare { reg: Reg },
+
+    // Structs that hold no array and no table.
+    /// From the fields in the registers from `base` on.
+    MakeRecord { base: Reg, pool: *const Pool },
+    /// Makes `dst` a copy that nothing else refers to. If it `may_reuse` the one that is there,
+    /// that is a local's, or else `src` itself.
+    CopyRecord { may_reuse: bool, dst: Reg, src: Reg, pool: *const Pool },
+    /// Writes over the fields of the struct that `dst` refers to.
+    AssignRecord { holds_text: bool, dst: Reg, src: Reg, pool: *const Pool },
+    /// Misses unless a struct is held elsewhere too, and the structs within it are not.
+    CheckHeld { reg: Reg, pool: *const Pool },
+    /// `Release`, which keeps the struct for reuse.
+    Recycle { reg: Reg, pool: *const Pool },
 
     Unary { op: Unary, dst: Reg, a: Reg },
     /// A comparison gives a bool.
@@ -255,6 +268,8 @@ instructions! {
     DeclareField { tag: Tag, src: Reg, object: Reg, row: *const Row },
     /// Misses unless the row has an entry for the object's shape.
     CheckRow { object: Reg, row: *const Row },
+    /// An object's method or ripple, as a value.
+    Bind { tag: Tag, dst: Reg, object: Reg, name: Symbol },
     /// These two follow a `CheckRow`.
     Peek { tag: Tag, dst: Reg, object: Reg, site: *const DirectSite },
     Poke { tag: Tag, src: Reg, object: Reg, site: *const DirectSite },
@@ -273,9 +288,15 @@ instructions! {
     NextElement { tag: Tag, dst: Reg, state: Reg, to: To, exit: To },
     NextObject { dst: Reg, state: Reg, to: To, exit: To },
 
+    /// A set's `Next()`.
+    NextInSet { dst: Reg, set: Reg },
     Call { base: Reg, function: *const Function },
     CallMethod { base: Reg, object: Reg, row: *const Row },
     CallNative { base: Reg, site: *const NativeSite },
+    /// Stops only once it is over, if the native has failed or left something to do.
+    CallLeaf { base: Reg, site: *const NativeSite },
+    /// Calls what `src` stands for, with the arguments after `base`.
+    CallFound { base: Reg, src: Reg, site: *const CalleeSite },
     Create { base: Reg, site: *const CreateSite },
     Created { base: Reg },
     Destroy { base: Reg, object: Reg, row: *const Row },
@@ -361,7 +382,10 @@ impl Instr {
             | GetEntry { dst, .. }
             | HasEntry { dst, .. }
             | GetWordAt { dst, .. } => Some(dst),
-            NextElement { dst, .. } | NextObject { dst, .. } => Some(dst),
+            NextElement { dst, .. }
+            | NextObject { dst, .. }
+            | NextInSet { dst, .. }
+            | Bind { dst, .. } => Some(dst),
             AddInt { dst, .. } | SubInt { dst, .. } | MulInt { dst, .. } | AddImm { dst, .. } => {
                 Some(dst)
             }
@@ -420,6 +444,21 @@ impl Instr {
         }
     }
 
+    /// Whether this core instruction starts a call, or has Rust do something that may.
+    pub fn may_call(self) -> bool {
+        use Instr::*;
+        matches!(self, General { .. } | GeneralJump { .. } | CallNative { .. } | CallLeaf { .. })
+            || self.calls_script()
+    }
+
+    pub fn calls_script(self) -> bool {
+        use Instr::*;
+        matches!(
+            self,
+            Call { .. } | CallMethod { .. } | CallFound { .. } | Create { .. } | Destroy { .. }
+        )
+    }
+
     /// Whether a lent value may be gone after this core instruction, or control be elsewhere.
     pub fn endangers_lent(mut self) -> bool {
         use Instr::*;
@@ -435,7 +474,8 @@ impl Instr {
             | Poke { .. }
             | Push { .. }
             | DeclareField { .. } => false,
-            Concat { .. } => false,
+            Concat { .. } | CopyRecord { .. } | MakeRecord { .. } | CheckHeld { .. } => false,
+            AssignRecord { holds_text, .. } => holds_text,
             _ => self.dst_mut().is_none(),
         }
     }

@@ -11,19 +11,19 @@
 #![expect(unsafe_code)]
 #![expect(unsafe_op_in_unsafe_fn, reason = "the invariants above cover every function here")]
 
-use std::mem::ManuallyDrop;
-
+use super::callees::{CalleeKind, NO_CALLEE, NOT_FOUND};
 use super::dispatch::{self, Linked, leave};
 use super::fuse::quotient;
-use super::instr::{Argument, CreateSite, Instr, NativeSite, Reg, TableKey, Tag, To, Unary};
+use super::instr::{CreateSite, Instr, Reg, TableKey, Tag, To, Unary};
 use super::misses::fall_back;
+use super::natives::{call_leaf, call_native, finish_leaf};
 use super::rows::NO_HOOK;
 use super::slots::{Raw, Slots};
 use crate::compile::Pc;
 use crate::syntax::ast::BinaryOp;
-use crate::value::{self, Entry, Handle, Result, Value, float_op, holds, int_op, pick};
+use crate::value::{self, Entry, Handle, Result, Str, Value, float_op, holds, int_op, pick};
 use crate::vm::execute::Site;
-use crate::vm::fiber::{Frame, with_arguments};
+use crate::vm::fiber::Frame;
 use crate::vm::{Function, Vm};
 
 /// Why an instruction did not simply lead to the next.
@@ -102,7 +102,8 @@ unsafe fn see_to(vm: &mut Vm, frame: *mut Frame) -> Result<()> {
 pub unsafe fn see_to_operation(vm: &mut Vm, frame: *mut Frame) -> Result<()> {
     let general = |vm: &mut Vm, pc: Pc| vm.execute(Site { function: &*(*frame).function, pc });
     match (*(*frame).ip.sub(1)).instr {
-        Instr::CallNative { base, site } => call_native(vm, Slots((*frame).base), base, &*site)?,
+        Instr::CallNative { base, site } => call_native(vm, Slots((*frame).base), base, site)?,
+        Instr::CallLeaf { base, .. } => finish_leaf(vm, base)?,
         Instr::General { pc } => _ = general(vm, pc)?,
         // No operation that jumps can call a script, so the frame stays as it is.
         Instr::GeneralJump { pc, to } => {
@@ -195,7 +196,14 @@ impl Machine {
             Share { tag, dst, src } => at(dst).share_from(at(src), tag),
             Take { dst, src } => at(dst).take_from(at(src)),
             Release { reg } => at(reg).release(),
-            Unshare { reg } => found(value::unshare(&mut *at(reg).0, &vm.heap).ok())?,
+
+            MakeRecord { base, pool } => found((*pool).make(vm, at(base)))?,
+            CopyRecord { dst, src, pool, .. } => found((*pool).copy(vm, at(dst), at(src)))?,
+            AssignRecord { dst, src, pool, .. } => found((*pool).assign(at(dst), at(src)))?,
+            CheckHeld { reg, pool } => {
+                require(at(reg).holders() > 1 && (*pool).fits(at(reg), true))?
+            }
+            Recycle { reg, pool } => (*pool).recycle(at(reg)),
 
             Unary { op, dst, a } => unary(vm, op, at(dst), at(a)),
             IntToFloat { dst, a } => at(dst).set_float(int(a) as f32),
@@ -261,7 +269,7 @@ impl Machine {
                 at(dst).set_bool(is_same_object(vm, at(a).handle(), at(b).handle()))
             }
             SameText { dst, a, b } => at(dst).set_bool(at(a).text() == at(b).text()),
-            Concat { dst, a, b } => found(concat(vm, at(dst), at(a), at(b)))?,
+            Concat { dst, a, b } => found(concat(vm, at(dst), at(a).text(), at(b).text()))?,
 
             GetGlobal { tag, dst, global } => at(dst).copy_from(global_at(vm, global), tag),
             SetGlobal { tag, src, global } => global_at(vm, global).store_from(at(src), tag),
@@ -297,6 +305,7 @@ impl Machine {
                 (*cell).shape.0 = longer as u32;
             }
             CheckRow { object, row } => _ = found(vm.ask(at(object), row))?,
+            Bind { tag, dst, object, name } => at(dst).set_named(tag, name, at(object).handle()),
             Peek { tag, dst, object, site } => {
                 let bits = match vm.fixed_place(at(object), site) {
                     Some(place) => place.read_unaligned(),
@@ -369,6 +378,34 @@ impl Machine {
                 self.jump_if(vm, true, to)?;
             }
 
+            NextInSet { dst, set } => {
+                let set = found(vm.store.set(at(set).handle()))?;
+                let next = set.objects.next(found(set.cursor.as_ref())?);
+                at(dst).set_handle(next.map_or(Handle::NULL, |entry| entry.0));
+            }
+
+            CallLeaf { base, site } => {
+                if !call_leaf(vm, slots, base, &*site) {
+                    return Err(Exit::Stop);
+                }
+            }
+            CallFound { base, src, site } => match (*site).find(vm, at(src)) {
+                // A handler that is out of the ordinary says nothing about the next.
+                NOT_FOUND if (*site).kind == CalleeKind::Handler => {
+                    return Err(pause(vm, Pause::ForBytecode));
+                }
+                NOT_FOUND => require(false)?,
+                NO_CALLEE => {
+                    (1..=(*site).args.len() as u16).for_each(|arg| at(base.plus(arg)).release());
+                    at(base).set_word(Tag::Void, 0);
+                }
+                function => {
+                    let function = std::ptr::with_exposed_provenance(function);
+                    self.check_call(vm, at(base), function)?;
+                    (*site).place_first(at(base));
+                    self.call(vm, at(base), function)?;
+                }
+            },
             Call { base, function } => {
                 self.check_call(vm, at(base), function)?;
                 self.call(vm, at(base), function)?;
@@ -398,11 +435,12 @@ impl Machine {
             Destroy { base, object, row } => {
                 let (cell, hook) = found(vm.ask(at(object), row))?;
                 let (object, receiver) = (at(object).handle(), at(base.plus(1)));
-                require((*cell).links.is_none() && !(*cell).is_dying)?;
+                require(!(*cell).is_dying)?;
                 if hook != NO_HOOK {
                     self.check_call(vm, receiver, std::ptr::with_exposed_provenance(hook))?;
                 }
-                (*cell).is_dying = true;
+                require((*cell).links.is_none() || vm.leave_sets_unheard(object))?;
+                (*vm.cell(object)).is_dying = true;
                 at(base).set_handle(object);
                 if hook != NO_HOOK {
                     receiver.set_handle(object);
@@ -557,7 +595,7 @@ unsafe fn item(array: Raw, index: i32) -> Result<Raw, Exit> {
 }
 
 #[inline(always)]
-pub unsafe fn part(record: Raw, position: u8, layout: *const value::Layout) -> Result<Raw, Exit> {
+unsafe fn part(record: Raw, position: u8, layout: *const value::Layout) -> Result<Raw, Exit> {
     let record = record.record();
     require(std::rc::Rc::as_ptr(&record.layout) == layout)?;
     found(record.fields.get_mut(usize::from(position))).map(|field| Raw(field))
@@ -594,8 +632,11 @@ unsafe fn is_same_object(vm: &mut Vm, a: Handle, b: Handle) -> bool {
 }
 
 #[inline(never)]
-unsafe fn concat(vm: &mut Vm, dst: Raw, a: Raw, b: Raw) -> Option<()> {
-    *dst.0 = Value::String(a.text().append(b.text(), &vm.heap).ok()?);
+pub unsafe fn concat(vm: &mut Vm, dst: Raw, head: *const Str, tail: *const Str) -> Option<()> {
+    // Either may lie in `dst`.
+    let joined = (*head).append(&*tail, &vm.heap).ok()?;
+    dst.release();
+    dst.0.write(Value::String(joined));
     Some(())
 }
 
@@ -626,36 +667,5 @@ pub fn create(vm: &mut Vm, site: &CreateSite) -> Option<Handle> {
 #[inline(never)]
 unsafe fn destroyed(vm: &mut Vm, held: Raw, hook_result: Raw) -> Option<()> {
     hook_result.release();
-    free(vm, (*held.0).handle())
-}
-
-/// Ends an object whose hook has run. `None` if it has been tied to something meanwhile.
-#[inline(always)]
-pub fn free(vm: &mut Vm, object: Handle) -> Option<()> {
-    match vm.store.get(object).map(|cell| cell.links.is_some()) {
-        Some(true) => return None,
-        Some(false) => _ = vm.store.free(object),
-        None => {}
-    }
-    Some(())
-}
-
-#[inline(always)]
-pub unsafe fn call_native(vm: &mut Vm, slots: Slots, base: Reg, site: &NativeSite) -> Result<()> {
-    // The native may redefine something, and so free the site.
-    let (native, consumed) = (site.native.clone(), site.consumed);
-    let argument = |argument: &Argument| match *argument {
-        Argument::Reg(reg) => &*slots.at(reg).0.cast_const(),
-        Argument::Constant(value) => &*value,
-    };
-    let result = with_arguments(site.args.iter().map(argument), |args| (native.call)(vm, args));
-    let mut result = ManuallyDrop::new(result);
-    match &mut *result {
-        Ok(value) => {
-            (0..consumed).for_each(|position| slots.at(base.plus(position)).release());
-            slots.at(base).take_from(Raw(value));
-        }
-        Err(_) => return ManuallyDrop::into_inner(result).map(drop),
-    }
-    if vm.aftermath.is_needed { vm.settle(base.slot()).map(drop) } else { Ok(()) }
+    vm.free_if_untied((*held.0).handle()).then_some(())
 }

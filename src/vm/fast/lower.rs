@@ -3,6 +3,7 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
@@ -50,6 +51,21 @@ pub struct Lowered {
     pub keep: Vec<Box<dyn Any>>,
     pub first_temporary: Slot,
     pub first_scratch: Slot,
+    /// The slots above those, for copies of globals.
+    pub mirrors: std::ops::Range<Slot>,
+}
+
+impl Lowered {
+    /// Whether nothing after a line reads what is in `reg` before it.
+    pub fn is_spent_after(&self, line: &Line, reg: Reg) -> bool {
+        let is_overwritten = { line.instr }.dst_mut().is_some_and(|dst| *dst == reg);
+        match reg.slot().checked_sub(self.first_temporary) {
+            _ if is_overwritten => true,
+            _ if reg.slot() >= self.first_scratch => reg.slot() < self.mirrors.start,
+            Some(position) => position < 64 && line.live & 1 << position == 0,
+            None => false,
+        }
+    }
 }
 
 /// A value in a register, ready for an instruction.
@@ -70,6 +86,8 @@ pub struct Lowerer<'a> {
     pub pc: Pc,
     temporaries: Temporaries,
     lent: Lent,
+    /// The temporaries that refer to a struct within a local.
+    pub within_locals: SmallVec<[Slot; 2]>,
     /// False after a jump, a return or a trap, until the next label.
     is_reachable: bool,
     /// The temporaries at each place that is jumped to.
@@ -79,7 +97,7 @@ pub struct Lowerer<'a> {
     scratch_used: u32,
     has_had_effect: bool,
     /// The references that it has taken, and must end.
-    taken: SmallVec<[Reg; 2]>,
+    taken: SmallVec<[Input; 2]>,
 }
 
 pub fn lower(vm: &mut Vm, function: &Function) -> Option<Lowered> {
@@ -98,10 +116,12 @@ pub fn lower(vm: &mut Vm, function: &Function) -> Option<Lowered> {
             keep: Vec::new(),
             first_temporary,
             first_scratch,
+            mirrors: first_scratch + SCRATCH..function.profile.frame_size() as Slot,
         },
         pc: 0,
         temporaries: Vec::new(),
         lent: Lent::new(),
+        within_locals: SmallVec::new(),
         is_reachable: true,
         arrivals: BTreeMap::new(),
         lent_before: Lent::new(),
@@ -166,6 +186,7 @@ impl Lowerer<'_> {
         }
         merge(&mut self.temporaries, &arrival.unwrap_or_default());
         self.lent.clear();
+        self.within_locals.clear();
         self.is_reachable = true;
         self.start_operation();
         self.emit(Instr::Label { pc: self.pc });
@@ -294,7 +315,8 @@ impl Lowerer<'_> {
         });
         let writes_scratch =
             instr.dst_mut().is_some_and(|dst| dst.slot() >= self.out.first_scratch);
-        self.has_had_effect |= !writes_scratch && !matches!(instr, Instr::CheckRow { .. });
+        self.has_had_effect |=
+            !writes_scratch && !matches!(instr, Instr::CheckRow { .. } | Instr::CheckHeld { .. });
     }
 
     /// Makes each lent temporary a real reference.
@@ -351,6 +373,7 @@ impl Lowerer<'_> {
     }
 
     pub fn define(&mut self, slot: Slot, ty: Type) {
+        self.within_locals.retain(|other| *other != slot);
         if let Some(position) = slot.checked_sub(self.out.first_temporary) {
             self.temporaries.resize(self.temporaries.len().max(position as usize + 1), None);
             self.temporaries[position as usize] = Some(ty);
@@ -359,6 +382,7 @@ impl Lowerer<'_> {
 
     pub fn forget(&mut self, slot: Slot) {
         self.lent.retain(|(reg, _)| reg.slot() != slot);
+        self.within_locals.retain(|other| *other != slot);
         let position = slot.checked_sub(self.out.first_temporary);
         position.and_then(|at| self.temporaries.get_mut(at as usize)).map(Option::take);
         while self.temporaries.pop_if(|ty| ty.is_none()).is_some() {}
@@ -371,7 +395,7 @@ impl Lowerer<'_> {
             Operand::Slot(slot) => Reg::of(slot),
             Operand::Take(slot) => {
                 if !ty.is_plain() && !self.is_lent(slot) {
-                    self.taken.push(Reg::of(slot));
+                    self.taken.push(Input { reg: Reg::of(slot), ty });
                 }
                 self.forget(slot);
                 Reg::of(slot)
@@ -399,14 +423,22 @@ impl Lowerer<'_> {
 
     /// Ends the references that the operation's inputs held.
     pub fn release_taken(&mut self) {
-        while let Some(reg) = self.taken.pop() {
-            self.emit(Instr::Release { reg });
+        while let Some(input) = self.taken.pop() {
+            self.release(input);
         }
+    }
+
+    pub fn release(&mut self, Input { reg, ty }: Input) {
+        let instr = self
+            .vm
+            .pool(ty)
+            .map_or(Instr::Release { reg }, |pool| Instr::Recycle { reg, pool: Rc::as_ptr(&pool) });
+        self.emit(instr);
     }
 
     /// Has the caller see to a reference that an input held.
     pub fn claim_taken(&mut self, reg: Reg) -> bool {
-        let position = self.taken.iter().position(|&taken| taken == reg);
+        let position = self.taken.iter().position(|taken| taken.reg == reg);
         position.map(|position| self.taken.remove(position)).is_some()
     }
 

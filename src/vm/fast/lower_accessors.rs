@@ -90,6 +90,7 @@ impl Lowerer<'_> {
             help: String::new(),
             call,
             changes_receiver: false,
+            is_leaf: false,
             intrinsic: None,
         };
         let site = self.keep(NativeSite { native: Rc::new(native), args, consumed: 0 });

@@ -3,12 +3,14 @@
 
 use std::rc::Rc;
 
+use super::callees::{CalleeKind, CalleeSite};
 use super::instr::{Argument, CreateSite, Instr, NativeSite, Reg, SCRATCH, Tag, Unary};
 use super::lower::{Input, Lowerer};
 use super::rows::{Question, address_of, is_simple_hook};
-use crate::compile::{FunctionName, Op, Operand, Search, Signature, Slot, Trail};
+use crate::compile::{Access, FunctionName, Op, Operand, Param, Search, Signature, Slot, Trail};
+use crate::objects::Storage;
 use crate::syntax::ast::BinaryOp;
-use crate::syntax::{Symbol, Type};
+use crate::syntax::{Symbol, Type, sym};
 use crate::value::Value;
 use crate::vm::{Callable, Construction, Intrinsic, Native};
 
@@ -29,17 +31,29 @@ impl Lowerer<'_> {
             Op::CallScoped { base, name, args, from } => {
                 self.method_call(base, name, Some(from), code.operands(args))
             }
-            Op::CallMethod { base, name, args, trail, .. } => {
+            Op::CallMethod { base, name, args, trail, access } => {
                 match self.type_of(code.operands(args)[0]) {
-                    Type::Object => self.method_call(base, name, None, code.operands(args)),
-                    ty => {
-                        let callee = self
-                            .vm
-                            .value_method(ty, name)
-                            .filter(|it| matches!(it, Callable::Native(_)))?;
-                        self.direct_call(&callee, base, code.operands(args), trail)
+                    Type::Object if self.vm.method_for(self.note().shape, name, None).is_none() => {
+                        self.member_call(base, name, access, code.operands(args))
                     }
+                    Type::Object => self.method_call(base, name, None, code.operands(args)),
+                    ty => match self.vm.value_method(ty, name)? {
+                        Callable::Script(it) => {
+                            self.call_record_method(&it, base, code.operands(args), trail)
+                        }
+                        Callable::Native(it) => {
+                            self.native_call(&it, base, code.operands(args), trail)
+                        }
+                    },
                 }
+            }
+            Op::CallValue { base, args } => {
+                let src = self.input_of(code.operands(args)[0], Type::Function)?;
+                self.found_call(CalleeKind::Function, base, src, code.operands(args))
+            }
+            Op::CallHandler { base, args } => {
+                let src = self.input_of(code.operands(args)[0], Type::Int)?;
+                self.found_call(CalleeKind::Handler, base, src, code.operands(args))
             }
             Op::Create { base, name: None, .. } => self.create(base),
             Op::Created { base } => self.effect(Instr::Created { base: Reg::of(base) }),
@@ -67,7 +81,8 @@ impl Lowerer<'_> {
         match callee {
             Callable::Native(native) => self.native_call(native, base, args, trail),
             Callable::Script(function) => {
-                self.gather(callee.signature(), base, args, 0)?;
+                let is_only_read = |param| !function.may_change(param);
+                self.gather(&callee.signature().params, base, args, 0, is_only_read)?;
                 self.emit(Instr::Call { base: Reg::of(base), function: Rc::as_ptr(function) });
                 self.called(base, args, function.code.signature.result)
             }
@@ -100,31 +115,81 @@ impl Lowerer<'_> {
             // Another method might want the arguments as they are.
             self.emit(Instr::CheckRow { object, row });
         }
-        self.gather(signature, base, args, 1)?;
+        self.gather(&signature.params, base, args, 1, |_| false)?;
         self.emit(Instr::CallMethod { base: Reg::of(base), object, row });
         self.called(base, args, result)
     }
 
-    /// Puts a script function's arguments in place from position `first` on, with defaults.
-    fn gather(
+    /// Calls the function in a member.
+    fn member_call(
         &mut self,
-        signature: &Signature,
+        base: Slot,
+        name: Symbol,
+        access: Access,
+        args: &[Operand],
+    ) -> Option<()> {
+        let shape = self.note().shape;
+        let is_callback =
+            matches!(self.vm.shapes.member(shape, name)?.storage, Storage::Callback(_));
+        let row = self.vm.row(Question::Callee { name, access, is_callback }, Some(shape))?;
+        let object = self.input(args[0])?.reg;
+        // Scratch is for the arguments, so the member is read after they are in place.
+        self.emit(Instr::CheckRow { object, row });
+        let kind = if is_callback { CalleeKind::Callback } else { CalleeKind::Function };
+        let site = self.gather_for_found(kind, base, args)?;
+        let src = self.scratch();
+        self.emit(Instr::GetField { tag: Tag::Function, dst: src, object, row });
+        self.emit(Instr::CallFound { base: Reg::of(base), src, site });
+        self.called(base, args, Type::Any)
+    }
+
+    /// Calls what `src`, the first argument, stands for.
+    fn found_call(
+        &mut self,
+        kind: CalleeKind,
+        base: Slot,
+        src: Reg,
+        args: &[Operand],
+    ) -> Option<()> {
+        (src.slot() < self.out.first_scratch).then_some(())?;
+        let site = self.gather_for_found(kind, base, args)?;
+        self.emit(Instr::CallFound { base: Reg::of(base), src, site });
+        self.called(base, args, if kind == CalleeKind::Ripple { Type::Void } else { Type::Any })
+    }
+
+    fn gather_for_found(
+        &mut self,
+        kind: CalleeKind,
+        base: Slot,
+        args: &[Operand],
+    ) -> Option<*const CalleeSite> {
+        let types: Vec<Type> = args.iter().map(|&arg| self.type_of(arg)).collect();
+        (!types[1..].contains(&Type::Void)).then_some(())?;
+        let params: Vec<Param> =
+            types.iter().map(|&ty| Param { name: sym::NONE, ty, default: None }).collect();
+        self.gather(&params, base, args, 1, |_| false)?;
+        Some(self.keep(CalleeSite::new(kind, types[1..].to_vec())))
+    }
+
+    /// Puts a script function's arguments in place from position `first` on, with defaults.
+    pub fn gather(
+        &mut self,
+        params: &[Param],
         base: Slot,
         args: &[Operand],
         first: usize,
+        is_only_read: impl Fn(Slot) -> bool,
     ) -> Option<()> {
         // A default may go beyond the frame's own slots, where scratch has made room for it.
-        let fits = args.len() <= signature.params.len()
-            && base as usize + signature.params.len() <= (self.code.frame_size + SCRATCH) as usize;
+        let fits = args.len() <= params.len()
+            && base as usize + params.len() <= (self.code.frame_size + SCRATCH) as usize;
         fits.then_some(())?;
-        for (position, param) in signature.params.iter().enumerate().skip(first) {
+        for (position, param) in params.iter().enumerate().skip(first) {
             let dst = Reg::of(base + position as Slot);
             match (args.get(position), &param.default) {
                 (Some(&arg), _) if matches!(param.ty, Type::Struct(_)) => {
-                    // The receiver of a struct's method is its caller's to copy.
-                    let is_receiver = signature.is_method && position == 0;
-                    (self.type_of(arg) == param.ty && !is_receiver).then_some(())?;
-                    self.place_copy(dst, arg)?;
+                    (self.type_of(arg) == param.ty).then_some(())?;
+                    self.pass_record(dst, arg, is_only_read(position as Slot))?;
                 }
                 (Some(&arg), _) => {
                     let value = self.input_as(arg, param.ty)?;
@@ -143,7 +208,7 @@ impl Lowerer<'_> {
         Some(())
     }
 
-    fn called(&mut self, base: Slot, args: &[Operand], result: Type) -> Option<()> {
+    pub fn called(&mut self, base: Slot, args: &[Operand], result: Type) -> Option<()> {
         (base..base + args.len() as Slot).for_each(|slot| self.forget(slot));
         self.define_checked(base, result);
         Some(())
@@ -158,6 +223,11 @@ impl Lowerer<'_> {
     ) -> Option<()> {
         if let Some(intrinsic) = native.intrinsic {
             let types: Vec<Type> = args.iter().map(|&arg| self.type_of(arg)).collect();
+            if matches!(intrinsic, Intrinsic::MakeStruct)
+                && self.gives_every_field(args, native.signature.result)
+            {
+                return self.make_record(base, args, native.signature.result);
+            }
             if applies(intrinsic, &types) {
                 return self.intrinsic(intrinsic, base, args, &types, trail);
             }
@@ -203,7 +273,10 @@ impl Lowerer<'_> {
             });
         }
         let site = self.keep(NativeSite { native: native.clone(), args: sources, consumed });
-        self.emit(Instr::CallNative { base: Reg::of(base), site });
+        self.emit(match native.is_leaf {
+            true => Instr::CallLeaf { base: Reg::of(base), site },
+            false => Instr::CallNative { base: Reg::of(base), site },
+        });
         self.called(base, args, *result)
     }
 
@@ -281,6 +354,15 @@ impl Lowerer<'_> {
                 let (table, key) = (self.input(args[0])?.reg, self.table_key(&args[1..])?);
                 self.result(dst, Type::Bool, |dst| Instr::HasEntry { dst, table, key })
             }
+            Intrinsic::MakeStruct => None,
+            Intrinsic::Fire => {
+                let src = self.input(args[0])?.reg;
+                self.found_call(CalleeKind::Ripple, dst, src, args)
+            }
+            Intrinsic::NextInSet => {
+                let set = self.input(args[0])?.reg;
+                self.result(dst, Type::Object, |dst| Instr::NextInSet { dst, set })
+            }
             Intrinsic::Push => {
                 self.push(args[0], args[1], trail)?;
                 if self.code.ops[self.pc as usize + 1] != (Op::Release { slot: dst }) {
@@ -324,6 +406,10 @@ fn applies(intrinsic: Intrinsic, types: &[Type]) -> bool {
         (Dot, [Type::Vector, Type::Vector])
         | (Length, [Type::Vector])
         | (IsObject, [Type::Object]) => true,
+        (Fire, [Type::Ripple, args @ ..]) => {
+            !args.iter().any(|ty| matches!(ty, Type::Any | Type::Void))
+        }
+        (NextInSet, [Type::Object]) => true,
         (CharCount, [Type::String]) | (Count, [Type::Table | Type::Array(_)]) => true,
         (HasKey, [Type::Table, Type::String | Type::Int] | [Type::Table, Type::Int, Type::Int]) => {
             true

@@ -15,6 +15,19 @@ impl Lowerer<'_> {
     pub fn part_operation(&mut self, op: Op) -> Option<()> {
         match op {
             Op::GetGlobal { dst, global } => self.get_global(dst, global),
+            Op::SetGlobal { global, src } if matches!(self.type_of(src), Type::Struct(_)) => {
+                self.store_record(Step::Global(global), src)
+            }
+            Op::SetMember { holder, name, src, access, trail }
+                if matches!(self.type_of(src), Type::Struct(_)) =>
+            {
+                self.store_record(Step::Member { holder, name, access, trail }, src)
+            }
+            Op::SetIndex { holder, keys, src, trail }
+                if matches!(self.type_of(src), Type::Struct(_)) =>
+            {
+                self.store_record(Step::Index { holder, keys, trail }, src)
+            }
             Op::SetGlobal { global, src } => {
                 let value = self.input_as(src, self.vm.globals.info(global).global.ty)?;
                 self.set_global(global, value)
@@ -87,6 +100,40 @@ impl Lowerer<'_> {
         self.input(operand).filter(|input| input.ty == ty).map(|input| input.reg)
     }
 
+    /// Lends out the struct in a place that may be written with no more ado.
+    pub fn fetch_to_write(&mut self, place: Step, ty: Type) -> Option<Reg> {
+        let (tag, dst) = (Tag::Void, self.scratch());
+        let fetch = match place {
+            Step::Global(global) => {
+                let info = self.vm.globals.info(global);
+                (info.global.ty == ty && info.accessor.is_none() && !info.global.is_const)
+                    .then_some(())?;
+                Instr::GetGlobal { tag, dst, global }
+            }
+            Step::Member { holder, name, access, trail }
+                if let Type::Struct(owner) = self.type_of(holder) =>
+            {
+                let (position, _, layout) =
+                    self.field(owner, name, access).filter(|it| it.1 == ty)?;
+                self.check_trail(trail)?;
+                Instr::GetPart { tag, position, dst, record: self.input(holder)?.reg, layout }
+            }
+            Step::Member { holder, name, access, .. } => {
+                let question = Question::Field { name, ty, access, is_write: true };
+                let row = self.vm.row(question, Some(self.note().shape))?;
+                Instr::GetField { tag, dst, object: self.input_of(holder, Type::Object)?, row }
+            }
+            Step::Index { holder, keys, trail } => {
+                self.check_trail(trail)?;
+                let array = self.input_of(holder, ty.array())?;
+                Instr::GetItem { tag, dst, array, index: self.array_index(keys)? }
+            }
+            Step::Local(_) | Step::Const(_) => return None,
+        };
+        self.emit(fetch);
+        Some(dst)
+    }
+
     /// A value that a store need not copy.
     fn storable(&mut self, operand: Operand) -> Option<Input> {
         self.input(operand).filter(|input| is_storable(input.ty))
@@ -133,7 +180,7 @@ impl Lowerer<'_> {
         name: Symbol,
         access: Access,
     ) -> Option<()> {
-        let holder = self.input(holder)?;
+        let (is_private, holder) = (self.is_private(holder), self.input(holder)?);
         match holder.ty {
             Type::Vector => {
                 let axis = axis_of(name)? as u8;
@@ -146,10 +193,17 @@ impl Lowerer<'_> {
             Type::Struct(owner) => {
                 let (position, ty, layout) = self.field(owner, name, access)?;
                 let (tag, record) = (Tag::fetched(ty), holder.reg);
-                self.result(dst, ty, |dst| Instr::GetPart { tag, position, dst, record, layout })
+                self.result(dst, ty, |dst| Instr::GetPart { tag, position, dst, record, layout })?;
+                self.within_locals.extend(is_private.then_some(dst));
+                Some(())
             }
             Type::Object => {
                 let (ty, shape) = (self.note().ty?, self.note().shape);
+                if let Some(row) = self.vm.row(Question::Bound { name, ty, access }, Some(shape)) {
+                    let (tag, object) = (Tag::of(ty), holder.reg);
+                    self.emit(Instr::CheckRow { object, row });
+                    return self.result(dst, ty, |dst| Instr::Bind { tag, dst, object, name });
+                }
                 let row = self
                     .vm
                     .row(Question::Field { name, ty, access, is_write: false }, Some(shape))?;

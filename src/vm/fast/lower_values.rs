@@ -37,17 +37,16 @@ impl Lowerer<'_> {
             {
                 self.convert(dst, src, self.type_of(src))
             }
-            Op::Copy { dst, src, ty: ty @ Type::Struct(_) } if self.type_of(src) == ty => {
-                self.place_copy(Reg::of(dst), src)?;
-                self.define(dst, ty);
-                Some(())
-            }
+            Op::Copy { ty: Type::Struct(_), .. }
+            | Op::Assign { ty: Type::Struct(_), .. }
+            | Op::Default { ty: Type::Struct(_), .. } => self.record_operation(op),
             Op::Release { slot } => {
                 let needs_release = self.is_in_use(slot)
                     && !self.is_lent(slot)
                     && !self.type_of(Operand::Slot(slot)).is_plain();
+                let held = Input { reg: Reg::of(slot), ty: self.type_of(Operand::Slot(slot)) };
                 self.forget(slot);
-                needs_release.then(|| self.emit(Instr::Release { reg: Reg::of(slot) }));
+                needs_release.then(|| self.release(held));
                 Some(())
             }
             Op::Unary { op, dst, src } => self.unary(op, dst, src),
@@ -66,7 +65,9 @@ impl Lowerer<'_> {
             Op::Call { .. }
             | Op::CallPart { .. }
             | Op::CallScoped { .. }
-            | Op::CallMethod { .. } => self.call_operation(op),
+            | Op::CallMethod { .. }
+            | Op::CallValue { .. }
+            | Op::CallHandler { .. } => self.call_operation(op),
             Op::Create { .. } | Op::Created { .. } | Op::Destroy { .. } | Op::Destroyed { .. } => {
                 self.call_operation(op)
             }
@@ -75,7 +76,10 @@ impl Lowerer<'_> {
     }
 
     fn default(&mut self, slot: Slot) -> Option<()> {
-        let ty = Some(self.code.locals[slot as usize].1).filter(|ty| !ty.is_container())?;
+        let ty = self.code.locals[slot as usize].1;
+        if ty.is_container() {
+            return self.default_record(slot, ty);
+        }
         let (zero, dst) = (Value::zero(ty, &self.vm.heap).ok()?, Reg::of(slot));
         self.load_owned(dst, zero);
         Some(())
@@ -164,42 +168,33 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Puts a struct in a register, copied unless nothing else refers to it.
-    pub fn place_copy(&mut self, dst: Reg, src: Operand) -> Option<()> {
-        (!self.note().keeps_missing()).then_some(())?;
-        self.own_lent();
-        let input = self.input(src).filter(|_| !matches!(src, Operand::Constant(_)))?;
-        // Copying may miss, so the operand must still be where it was.
-        if let Operand::Take(_) = src {
-            self.emit(Instr::Unshare { reg: input.reg });
-            self.place(dst, input);
-        } else {
-            self.place(dst, input);
-            self.emit(Instr::Unshare { reg: dst });
-        }
-        Some(())
-    }
-
     fn return_value(&mut self, src: Operand) -> Option<()> {
         // A struct is copied on its way out.
         if let Type::Struct(_) = self.type_of(src) {
-            let (Operand::Slot(slot) | Operand::Take(slot)) = src else { return None };
-            (!self.note().keeps_missing())
-                .then(|| self.emit(Instr::Unshare { reg: Reg::of(slot) }))?;
+            self.unshare_result(src)?;
         }
         let mut result = self.input(src)?;
         let holds_reference = |it: &Self, slot| {
             it.is_in_use(slot) && !it.is_lent(slot) && !it.type_of(Operand::Slot(slot)).is_plain()
         };
-        let mut references: Vec<Slot> =
+        let references: Vec<Slot> =
             (0..self.out.first_scratch).filter(|&it| holds_reference(self, it)).collect();
         if references.len() > 16 {
             return None;
         }
+        let types: Vec<Type> =
+            references.iter().map(|&it| self.type_of(Operand::Slot(it))).collect();
+        let mut references: Vec<(Slot, Type)> = references.into_iter().zip(types).collect();
         (self.out.first_temporary..self.out.first_scratch).for_each(|slot| self.forget(slot));
         if !result.ty.is_plain() {
             let first = Reg::of(0);
-            match references.iter().position(|&slot| slot == result.reg.slot()) {
+            // A struct that the result takes the place of is kept for reuse, like any other.
+            if let (Type::Struct(_), Some(&(0, ty))) = (result.ty, references.first())
+                && result.reg != first
+            {
+                self.release(Input { reg: first, ty });
+            }
+            match references.iter().position(|&(slot, _)| slot == result.reg.slot()) {
                 Some(_) if result.reg == first => {}
                 Some(position) => {
                     references.remove(position);
@@ -207,10 +202,12 @@ impl Lowerer<'_> {
                 }
                 None => self.place(first, result),
             }
-            references.retain(|&slot| slot != 0);
+            references.retain(|&(slot, _)| slot != 0);
             result.reg = first;
         }
-        references.into_iter().for_each(|slot| self.emit(Instr::Release { reg: Reg::of(slot) }));
+        references
+            .into_iter()
+            .for_each(|(slot, ty)| self.release(Input { reg: Reg::of(slot), ty }));
         self.effect(Instr::Return { tag: Tag::of(result.ty), src: result.reg })
     }
 

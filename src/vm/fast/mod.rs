@@ -9,6 +9,7 @@
 //! dropped when anything is redefined, and made again when it is next needed.
 
 mod body;
+mod callees;
 mod dispatch;
 mod fuse;
 mod instr;
@@ -17,11 +18,15 @@ mod lower;
 mod lower_accessors;
 mod lower_calls;
 mod lower_parts;
+mod lower_records;
 mod lower_values;
+mod mirrors;
 mod misses;
 #[cfg(feature = "jit")]
 mod native;
+mod natives;
 mod profile;
+mod records;
 mod rows;
 mod slots;
 
@@ -33,7 +38,7 @@ pub use profile::Profile;
 
 use super::{Function, Vm};
 use crate::compile::Pc;
-use crate::value::Signals;
+use crate::value::{Error, Signals};
 
 /// The calls and turns of loops after which a function is worth specialising.
 pub const WARM_UP: u32 = 12;
@@ -44,6 +49,9 @@ pub struct Cache {
     pub warm_up: Option<u32>,
     functions: Vec<Weak<Function>>,
     rows: rows::Rows,
+    pools: records::Pools,
+    /// What a leaf, or a unit of native code, has failed with.
+    error: Option<Error>,
     /// The heap's, one load nearer.
     pub signals: Arc<Signals>,
     pause: interpret::Pause,
@@ -60,6 +68,8 @@ impl Cache {
             warm_up: Some(WARM_UP),
             functions: Vec::new(),
             rows: rows::Rows::default(),
+            pools: records::Pools::default(),
+            error: None,
             pause: Default::default(),
             stack_floor: 0,
             #[cfg(feature = "jit")]
@@ -114,6 +124,7 @@ impl Vm {
             function.profile.reset();
         }
         self.fast.rows.clear();
+        self.fast.pools.clear();
         self.globals.infos_mut().for_each(|global| global.is_inlined = false);
         self.aftermath.is_needed = true;
     }

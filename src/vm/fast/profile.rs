@@ -53,7 +53,8 @@ impl Profile {
     pub fn new(code: &Code) -> Profile {
         Profile {
             entry: Cell::new(enter()),
-            frame_bytes: (code.frame_size + SCRATCH) as usize * size_of::<Value>(),
+            frame_bytes: (code.frame_size + SCRATCH + super::mirrors::room_needed(code)) as usize
+                * size_of::<Value>(),
             heat: Cell::new(0),
             is_stale: Cell::new(true),
             notes: OnceCell::new(),

@@ -12,7 +12,7 @@ use crate::compile::{Access, Search};
 use crate::objects::{ShapeId, Storage};
 use crate::syntax::{Symbol, Type, sym};
 use crate::value::{EditMode, Value};
-use crate::vm::{Callable, Vm};
+use crate::vm::{BUILTIN_RIPPLES, Callable, Vm};
 
 /// Past this, a row would take more memory than it is worth.
 const MOST_SHAPES: u32 = 1 << 16;
@@ -27,6 +27,10 @@ pub enum Question {
     Writable { name: Symbol, access: Access },
     /// Any entry, if the member lives in native memory and is reached through this accessor.
     Accessor { name: Symbol, accessor: u32, access: Access, is_write: bool },
+    /// As for a field, if calling this name calls the function in a member. A callback may be null.
+    Callee { name: Symbol, access: Access, is_callback: bool },
+    /// Any entry, if reading this name gives one of the object's methods or ripples.
+    Bound { name: Symbol, ty: Type, access: Access },
     /// The shape that declaring a new member leads to.
     Declare { name: Symbol, ty: Type },
     /// The script method, if it has this signature.
@@ -88,6 +92,25 @@ impl Vm {
                     return None;
                 };
                 is_allowed.then_some((position as usize + 1) * size_of::<Value>())
+            }
+            Question::Callee { name, access, is_callback } => {
+                let storage = self.shapes.member(shape, name)?.storage;
+                let is_hidden = self.method_for(shape, name, None).is_some();
+                (is_callback == matches!(storage, Storage::Callback(_)) && !is_hidden)
+                    .then_some(())?;
+                let ty = Type::Function;
+                self.answer(&Question::Field { name, ty, access, is_write: false }, shape)
+            }
+            Question::Bound { name, ty, access } => {
+                let found = match self.shapes.member(shape, name) {
+                    Some(member) if member.storage == Storage::Ripple => {
+                        allows(member.mode, access, false).then_some(Type::Ripple)
+                    }
+                    Some(_) => None,
+                    None if self.method_for(shape, name, None).is_some() => Some(Type::Function),
+                    None => BUILTIN_RIPPLES.contains(&name).then_some(Type::Ripple),
+                };
+                (found == Some(ty)).then_some(1)
             }
             Question::Writable { name, access } => {
                 let ty = self.shapes.member(shape, name)?.ty;

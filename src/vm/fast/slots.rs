@@ -19,6 +19,7 @@ use std::rc::Rc;
 use super::instr::{DirectSite, KeyKind, Reg, TableKey, Tag};
 use super::rows::{Question, Row};
 use crate::objects::{Object, ShapeId};
+use crate::syntax::Symbol;
 use crate::value::{Array, Cursor, Entry, Handle, Key, Record, Str, Table, Value, Vec3};
 use crate::vm::Vm;
 
@@ -26,6 +27,7 @@ const _: () = assert!(cfg!(target_endian = "little"), "a bool is written as a wh
 
 /// The slots of a frame.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Slots(pub *mut Value);
 
 #[derive(Clone, Copy)]
@@ -197,6 +199,38 @@ impl Raw {
         *self.part(8) = rest;
     }
 
+    /// Writes over a plain value of the same type.
+    #[inline(always)]
+    pub unsafe fn copy_payload_from(self, src: Raw) {
+        *self.part(4) = src.part::<MaybeUninit<u32>>(4).read_volatile();
+        *self.part(8) = src.part::<MaybeUninit<u64>>(8).read_volatile();
+    }
+
+    /// How many references there are to a struct.
+    #[inline(always)]
+    pub unsafe fn holders(self) -> usize {
+        Rc::strong_count(&*self.payload::<Rc<RefCell<Record>>>(Tag::Struct, 8))
+    }
+
+    /// Moves a container's reference out.
+    #[inline(always)]
+    pub unsafe fn take_shared<T>(self) -> Rc<T> {
+        *self.part(0) = Tag::Void as u32;
+        self.part::<Rc<T>>(8).read()
+    }
+
+    /// The name and the object of a function, or the name and the packed scope of a ripple.
+    #[inline(always)]
+    pub unsafe fn named(self, tag: Tag) -> (Symbol, Handle) {
+        (*self.payload(tag, 4), *self.payload(tag, 8))
+    }
+
+    #[inline(always)]
+    pub unsafe fn set_named(self, tag: Tag, name: Symbol, object: Handle) {
+        self.set_word(tag, name.0);
+        *self.part(8) = object;
+    }
+
     /// A value of its own, made from one that may be lent.
     #[inline(always)]
     pub unsafe fn cloned(self, tag: Tag) -> Value {
@@ -270,7 +304,10 @@ impl Raw {
 
     #[inline(never)]
     unsafe fn release_counted(self) {
-        self.0.drop_in_place();
+        match &mut *self.0 {
+            Value::String(text) => std::ptr::drop_in_place(text),
+            other => std::ptr::drop_in_place(other),
+        }
         *self.part(0) = Tag::Void as u32;
     }
 

@@ -6,15 +6,19 @@ use std::rc::Rc;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 
-use super::super::instr::{CreateSite, Instr, Reg, Tag};
+use super::super::callees::{CalleeKind, CalleeSite, NO_CALLEE};
+use super::super::instr::{Argument, CreateSite, Instr, NativeSite, Reg, Tag};
 use super::super::lower::Line;
+use super::super::natives::call_leaf;
 use super::super::rows::{NO_HOOK, Row};
 use super::Refusal;
 use super::control::Edge;
 use super::layout;
 use super::objects::{Known, MOST_SHAPES, in_cell};
-use super::registers::Place;
+use super::registers::{Held, Place};
 use super::runtime::{self, CallSite, Cause};
 use super::translate::{Call, Region, Translator};
 use crate::compile::Op;
@@ -46,6 +50,10 @@ impl Translator<'_> {
                 self.is_reachable = false;
             }
             General { .. } | CallNative { .. } => _ = self.call_out(false),
+            // SAFETY: the site lives as long as typed code.
+            CallLeaf { base, site } => self.call_leaf(base, unsafe { &*site }),
+            // SAFETY: as above.
+            CallFound { base, src, site } => self.call_found(base, src, unsafe { &*site })?,
             Call { base, function } => {
                 let returns =
                     self.call_script(base, Callee::Known(function.expose_provenance()))?;
@@ -59,7 +67,7 @@ impl Translator<'_> {
                     this.call_script(base, method)
                 })?;
             }
-            // SAFETY: the site lives as long as typed code.
+            // SAFETY: as above.
             Create { base, site } => self.create(base, unsafe { &*site })?,
             Created { base } => {
                 self.release(base.plus(1));
@@ -112,26 +120,121 @@ impl Translator<'_> {
             }
         } else {
             let found = self.look_up(known, row);
-            let mut answers: Vec<usize> = cases.iter().map(|case| case.1).collect();
-            answers.sort_unstable();
-            answers.dedup();
-            answers.truncate(MOST_SHAPES);
-            if matches!(self.call().line.instr, Instr::Destroy { .. })
-                && !answers.contains(&NO_HOOK)
-            {
-                answers.push(NO_HOOK);
-            }
-            for answer in answers {
-                let (other, state) = (self.builder.create_block(), self.state.clone());
-                let is_it = self.builder.ins().icmp_imm_u(IntCC::Equal, found, answer as i64);
-                self.branch(is_it, false, other);
-                returns.extend(call(self, Callee::Known(answer))?);
-                self.go_on_in(other, state);
-            }
-            returns.extend(call(self, Callee::LookedUp(found))?);
+            let is_destroy = matches!(self.call().line.instr, Instr::Destroy { .. });
+            let likely =
+                is_destroy.then_some(NO_HOOK).into_iter().chain(cases.iter().map(|case| case.1));
+            returns = self.call_among(found, likely, call)?;
         }
         self.merge(returns);
         Ok(())
+    }
+
+    /// Translates `call` for each of the first few `likely` functions, and for any other.
+    fn call_among(
+        &mut self,
+        found: ir::Value,
+        likely: impl Iterator<Item = usize>,
+        mut call: impl FnMut(&mut Self, Callee) -> Result<Vec<Edge>, Refusal>,
+    ) -> Result<Vec<Edge>, Refusal> {
+        let (likely, mut returns) = (likely.collect::<IndexSet<usize, RandomState>>(), Vec::new());
+        for &answer in likely.iter().take(MOST_SHAPES + 1) {
+            let (other, state) = (self.builder.create_block(), self.state.clone());
+            self.require_equal(found, answer as i64, other);
+            returns.extend(call(self, Callee::Known(answer))?);
+            self.go_on_in(other, state);
+        }
+        returns.extend(call(self, Callee::LookedUp(found))?);
+        Ok(returns)
+    }
+
+    fn call_leaf(&mut self, base: Reg, site: &NativeSite) {
+        for argument in &site.args {
+            if let Argument::Reg(reg) = *argument {
+                self.flush(reg);
+            }
+        }
+        self.forget(base);
+        self.state.entries.clear();
+        let (slots, helper) =
+            (self.address(self.place(Reg(0))), self.pointer(call_leaf as *const ()));
+        let args = [self.machine, slots, self.int(base.0.into()), self.pointer(site)];
+        let is_done = self.call_address(helper, &args, I8);
+        self.guard(is_done, Cause::AfterLeaf);
+    }
+
+    fn call_found(&mut self, base: Reg, src: Reg, site: &CalleeSite) -> Result<(), Refusal> {
+        let (tag, helper, cause) = match site.kind {
+            CalleeKind::Handler => {
+                (Tag::Int, CalleeSite::find_handler as *const (), Cause::NoFault)
+            }
+            CalleeKind::Ripple => (Tag::Ripple, CalleeSite::find_firer as *const (), Cause::Miss),
+            _ => (Tag::Function, CalleeSite::find_function as *const (), Cause::Miss),
+        };
+        let args = [&[self.pointer(site), self.machine], &self.held(src, tag).parts[..]].concat();
+        let found = self.call_helper(helper, &args);
+        self.guard(found, cause);
+        let first =
+            Place { pointer: self.pointer(site.first.get()), offset: 0, region: Region::Values };
+        let likely = site.met().take(MOST_SHAPES).chain([NO_CALLEE]);
+        let returns = self.call_among(found, likely, |this, callee| {
+            if matches!(callee, Callee::Known(NO_CALLEE)) {
+                (1..=site.args.len() as u16).for_each(|arg| this.release(base.plus(arg)));
+                this.hold(base, Held::void());
+                return Ok(vec![this.edge()]);
+            }
+            this.check_slots_for(base, callee);
+            this.place_first(base, site, first, callee);
+            this.call_script(base, callee)
+        })?;
+        self.merge(returns);
+        Ok(())
+    }
+
+    /// `CalleeSite::place_first`.
+    fn place_first(&mut self, base: Reg, site: &CalleeSite, first: Place, callee: Callee) {
+        if site.kind == CalleeKind::Ripple {
+            self.fetch(base, Tag::Array, first);
+            return self.share(Tag::Array, base, base);
+        }
+        let receiver = self.load_value(Tag::Object, first);
+        let move_down = |this: &mut Self| {
+            for (position, &ty) in (0..).zip(&site.args) {
+                let (dst, src) = (base.plus(position), base.plus(position + 1));
+                if ty.is_plain() {
+                    let held = this.held(src, Tag::of(ty));
+                    this.hold(dst, held);
+                    // What comes down next may hold a reference.
+                    this.forget(src);
+                } else {
+                    this.take(dst, src);
+                }
+            }
+        };
+        match callee {
+            // SAFETY: what typed code calls is alive.
+            Callee::Known(address)
+                if unsafe { &*std::ptr::with_exposed_provenance::<Function>(address) }
+                    .code
+                    .signature
+                    .is_method =>
+            {
+                self.hold(base, receiver)
+            }
+            Callee::Known(_) => move_down(self),
+            Callee::LookedUp(_) => {
+                let (global, done, state) =
+                    (self.builder.create_block(), self.builder.create_block(), self.state.clone());
+                self.branch(receiver.parts[0], false, global);
+                self.hold(base, receiver);
+                self.flush_and_forget_all();
+                self.builder.ins().jump(done, &[]);
+                self.go_on_in(global, state);
+                move_down(self);
+                self.flush_and_forget_all();
+                self.builder.ins().jump(done, &[]);
+                self.builder.switch_to_block(done);
+            }
+        }
     }
 
     /// The room for a known callee is checked when the unit is entered.
@@ -209,12 +312,18 @@ impl Translator<'_> {
 
     fn destroy(&mut self, base: Reg, object: Reg, row: *const Row) -> Result<(), Refusal> {
         let known = self.known(object);
-        let links = self.field(known.cell, layout::LINKS);
-        self.guard_against(links, Cause::Miss);
         let is_dying = self.load(I8, in_cell(known.cell, layout::IS_DYING));
         self.guard_against(is_dying, Cause::Miss);
         self.dispatch(&known, row, |this, hook| {
             this.check_slots_for(base.plus(1), hook);
+            let (links, untied) =
+                (this.field(known.cell, layout::LINKS), this.builder.create_block());
+            this.branch(links, false, untied);
+            let missed =
+                this.call_helper(runtime::leave_sets as *const (), &[this.machine, known.handle]);
+            this.guard_against(missed, Cause::Miss);
+            this.builder.ins().jump(untied, &[]);
+            this.builder.switch_to_block(untied);
             let yes = this.builder.ins().iconst(I8, 1);
             this.store(yes, in_cell(known.cell, layout::IS_DYING));
             this.write(base, Tag::Object, known.handle);

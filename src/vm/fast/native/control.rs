@@ -38,15 +38,15 @@ impl Translator<'_> {
         let (body, depth) = (self.call().body.clone(), self.calls.len() - 1);
         self.need(depth, self.call().offset, self.call().function.profile.frame_size());
         let mut flow = Flow::default();
-        for (position, line) in body.core.iter().enumerate().skip(first) {
+        let mut rest = &body.core[first..];
+        while let Some(line) = rest.split_off_first() {
             self.calls[depth].line = line.clone();
-            let rest = &body.core[position + 1..];
             if let Instr::Label { pc } = line.instr {
                 self.label(&mut flow, pc, rest);
             } else if self.is_reachable {
                 let ends_operation = rest.first().is_none_or(|next| next.last != line.last);
                 let live = ends_operation.then_some(line.live);
-                self.instruction(&mut flow, line.instr, live)?;
+                self.instruction(&mut flow, line.instr, live, &mut rest)?;
                 self.forget_dead(live);
             }
         }
@@ -74,6 +74,7 @@ impl Translator<'_> {
         flow: &mut Flow,
         instr: Instr,
         live: Option<u64>,
+        rest: &mut &[Line],
     ) -> Result<(), Refusal> {
         use Instr::*;
         let (condition, when, to) = match instr {
@@ -100,6 +101,10 @@ impl Translator<'_> {
             }
             _ => return self.straight(instr),
         };
+        if let Some(skipped) = self.selectable(to, rest) {
+            *rest = &rest[skipped.len()..];
+            return self.select(condition, when, skipped);
+        }
         self.jump_if(flow, condition, when, to, live)
     }
 

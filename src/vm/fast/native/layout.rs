@@ -2,13 +2,14 @@
 //! are measured.
 
 use std::cell::RefCell;
-use std::mem::offset_of;
+use std::mem::{ManuallyDrop, offset_of};
 use std::rc::Rc;
+use std::sync::OnceLock;
 
 use super::{Gates, Native, Refusal};
-use crate::objects::{Links, Object};
+use crate::objects::{Links, Object, ObjectSet, SetPlace};
 use crate::syntax::Type;
-use crate::value::{Array, Heap, Table, Value};
+use crate::value::{self, Array, Cursor, Entry, Handle, Heap, Key, Record, Table, Value};
 use crate::vm::fiber::Fiber;
 use crate::vm::{Function, Vm};
 
@@ -28,6 +29,32 @@ pub const LINKS: i32 = offset_of!(Object, links) as i32;
 pub const IS_DYING: i32 = offset_of!(Object, is_dying) as i32;
 pub const VIEW_CLASS: i32 = offset_of!(Links, view.class) as i32;
 pub const VIEW_ADDRESS: i32 = offset_of!(Links, view.address) as i32;
+
+pub const IS_GROUP: i32 = offset_of!(Links, is_group) as i32;
+pub const CHILDREN: i32 = offset_of!(Links, children) as i32;
+pub const CONTENTS: i32 = offset_of!(Links, contents) as i32;
+pub const OWN_CURSOR: i32 = offset_of!(ObjectSet, cursor) as i32;
+const _: () = assert!(size_of::<Option<Cursor>>() == size_of::<usize>());
+
+/// A position in a set. It is a hole if its place is zero.
+pub const SET_ITEM: i32 = size_of::<Option<(Handle, SetPlace)>>() as i32;
+pub const SET_ITEM_OBJECT: i32 = offset_of!((Handle, SetPlace), 0) as i32;
+pub const SET_ITEM_PLACE: i32 = offset_of!((Handle, SetPlace), 1) as i32;
+const _: () = assert!(word_of_none::<(Handle, SetPlace)>(SET_ITEM_PLACE) == 0);
+
+/// A position in a table. It has a text key if the key's tag is zero, which a hole's is not.
+pub const TABLE_ITEM: i32 = size_of::<Option<(Key, Entry)>>() as i32;
+pub const TABLE_ITEM_KEY: i32 = offset_of!((Key, Entry), 0) as i32;
+pub const TABLE_ITEM_ENTRY: i32 = offset_of!((Key, Entry), 1) as i32;
+const _: () = assert!(word_of_none::<(Key, Entry)>(TABLE_ITEM_KEY) != 0);
+
+/// The 32 bits at an offset in `None`. The build fails unless those are what marks it.
+const fn word_of_none<T>(offset: i32) -> u32 {
+    assert!(size_of::<Option<T>>() == size_of::<T>());
+    let none = ManuallyDrop::new(None::<T>);
+    // SAFETY: this only runs in the compiler, which refuses to read what is not initialised.
+    unsafe { (&raw const none).byte_offset(offset as isize).cast::<u32>().read() }
+}
 
 /// The offsets of the three parts of a `Vec`.
 #[derive(Clone, Copy)]
@@ -51,6 +78,7 @@ impl VecLayout {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Layout {
     /// From the VM.
     pub cells: VecLayout,
@@ -63,39 +91,70 @@ pub struct Layout {
     pub items: VecLayout,
     /// From the pointer in a table value.
     pub table: i32,
-    /// From a row's answers.
+    pub table_items: VecLayout,
+    /// From the pointer in a struct value.
+    pub record_layout: i32,
+    pub fields: VecLayout,
+    /// From the pointer in an `Rc` of a struct's layout, or of a cursor, to what it holds.
+    pub in_rc: i32,
+    /// From an [`ObjectSet`].
+    pub set_items: VecLayout,
+    /// From a row's answers, or any other `Vec` of words.
     pub answers: VecLayout,
 }
 
 impl Layout {
-    pub fn measure() -> Result<Layout, Refusal> {
-        let measure = || {
-            let heap = Heap::default();
-            let array = offset_when_shared(Array::new(Type::Int, &heap).ok()?)?;
-            Some(Layout {
-                cells: VecLayout::of::<Object>(offset_of!(Vm, store.cells))?,
-                globals: VecLayout::of::<Value>(offset_of!(Vm, globals.values))?,
-                members: VecLayout::of::<Value>(offset_of!(Object, members))?,
-                array: array as i32,
-                words: VecLayout::of::<u32>(array + offset_of!(Array, words))?,
-                items: VecLayout::of::<Value>(array + offset_of!(Array, values))?,
-                table: offset_when_shared(Table::new(&heap).ok()?)? as i32,
-                answers: VecLayout::of::<usize>(0)?,
-            })
-        };
-        measure().ok_or_else(|| Refusal::of("the standard library's layout is unknown"))
+    pub fn get() -> Result<Layout, Refusal> {
+        static LAYOUT: OnceLock<Option<Layout>> = OnceLock::new();
+        let layout = LAYOUT.get_or_init(Layout::measure);
+        layout.ok_or_else(|| Refusal::of("the standard library's layout is unknown"))
+    }
+
+    fn measure() -> Option<Layout> {
+        let heap = Heap::default();
+        let array = offset_in_cell(Array::new(Type::Int, &heap).ok()?)?;
+        let table = offset_in_cell(Table::new(&heap).ok()?)?;
+        let empty = Rc::new(value::Layout::empty(Default::default()));
+        let in_rc = offset_when_shared(&empty, Rc::as_ptr(&empty))?;
+        let word = Rc::new(0usize);
+        (offset_when_shared(&word, Rc::as_ptr(&word))? == in_rc).then_some(())?;
+        let record = offset_in_cell(Record::new(empty, &heap).ok()?)?;
+        Some(Layout {
+            cells: VecLayout::of::<Object>(offset_of!(Vm, store.cells))?,
+            globals: VecLayout::of::<Value>(offset_of!(Vm, globals.values))?,
+            members: VecLayout::of::<Value>(offset_of!(Object, members))?,
+            array: array as i32,
+            words: VecLayout::of::<u32>(array + offset_of!(Array, words))?,
+            items: VecLayout::of::<Value>(array + offset_of!(Array, values))?,
+            table: table as i32,
+            table_items: VecLayout::of::<Option<(Key, Entry)>>(
+                table + offset_of!(Table, 0.entries),
+            )?,
+            record_layout: (record + offset_of!(Record, layout)) as i32,
+            fields: VecLayout::of::<Value>(record + offset_of!(Record, fields))?,
+            in_rc: in_rc as i32,
+            set_items: VecLayout::of::<Option<(Handle, SetPlace)>>(offset_of!(
+                ObjectSet,
+                objects.entries
+            ))?,
+            answers: VecLayout::of::<usize>(0)?,
+        })
     }
 }
 
-/// How far a container is from where its `Rc` points. `None` unless the count is right there, as
-/// it is for a string.
-fn offset_when_shared<T>(container: T) -> Option<usize> {
+fn offset_in_cell<T>(container: T) -> Option<usize> {
     let shared = Rc::new(RefCell::new(container));
+    offset_when_shared(&shared, RefCell::as_ptr(&shared))
+}
+
+/// How far `part` is from where its `Rc`, the only one, points. `None` unless the count is right
+/// there, as it is for a string.
+fn offset_when_shared<T, Part>(shared: &Rc<T>, part: *const Part) -> Option<usize> {
     let others = [shared.clone(), shared.clone()];
     // SAFETY: an `Rc` is a pointer to an allocation that starts with at least one word.
     let (pointer, count) = unsafe {
-        let pointer: *const usize = std::mem::transmute_copy(&shared);
+        let pointer: *const usize = std::mem::transmute_copy(shared);
         (pointer, *pointer)
     };
-    (count == others.len() + 1).then(|| RefCell::as_ptr(&shared).addr() - pointer.addr())
+    (count == others.len() + 1).then(|| part.addr() - pointer.addr())
 }

@@ -18,9 +18,13 @@ mod layout;
 mod machine_code;
 mod numbers;
 mod objects;
+mod records;
 mod registers;
 mod runtime;
+mod selects;
+mod sets;
 mod stores;
+mod strings;
 mod tables;
 mod translate;
 
@@ -33,10 +37,9 @@ pub use runtime::{Entry, not_compiled};
 use translate::Plan;
 
 use super::body::Body;
-use super::instr::Instr;
 use super::lower::{Line, Lowered};
 use crate::compile::Pc;
-use crate::value::{Error, Result, error};
+use crate::value::{Result, error};
 use crate::vm::fiber::Frame;
 use crate::vm::{Function, Vm};
 
@@ -107,8 +110,6 @@ pub struct Native {
     /// How many units Rust has entered and not yet seen return.
     running: u32,
     entries: u64,
-    /// What a unit has left with.
-    error: Option<Error>,
     compiler: Option<Compiler>,
     pending: Option<Pending>,
     #[expect(clippy::vec_box, reason = "running code points into them")]
@@ -141,15 +142,7 @@ impl Native {
         lowered: &Lowered,
     ) -> Option<HashMap<Pc, *const Cell<u32>>> {
         // A short function is over before a change of tier has paid off. Units still inline it.
-        let calls = |line: &Line| {
-            matches!(
-                line.instr,
-                Instr::Call { .. }
-                    | Instr::CallMethod { .. }
-                    | Instr::Create { .. }
-                    | Instr::Destroy { .. }
-            )
-        };
+        let calls = |line: &Line| line.instr.calls_script();
         let is_worth_entering = self.is_eager
             || lowered.lines.len() >= SHORTEST_ENTERED
             || lowered.lines.iter().any(calls);
@@ -244,7 +237,7 @@ impl Vm {
         if native.running == 0 && !native.retired.is_empty() {
             native.retired.clear();
         }
-        native.error.take().map_or(Ok(()), Err)
+        self.fast.error.take().map_or(Ok(()), Err)
     }
 
     /// Takes the next step towards a gate's unit. Compiling is done on another thread.

@@ -152,8 +152,12 @@ impl Translator<'_> {
     }
 
     fn float_operation(&mut self, op: BinaryOp, a: ir::Value, b: ir::Value) -> ir::Value {
+        let is_two = |value| matches!(self.definition(value), Some(InstructionData::UnaryIeee32 { imm, .. }) if imm.bits() == 2f32.to_bits());
+        let doubled = [(a, b), (b, a)].into_iter().find(|&(factor, _)| is_two(factor));
         let ins = self.builder.ins();
         match op {
+            // The result is the same, and comes sooner.
+            BinaryOp::Multiply if let Some((_, other)) = doubled => ins.fadd(other, other),
             BinaryOp::Add => ins.fadd(a, b),
             BinaryOp::Subtract => ins.fsub(a, b),
             BinaryOp::Multiply => ins.fmul(a, b),
@@ -184,7 +188,8 @@ impl Translator<'_> {
             Unary::BoolToInt | Unary::Not => Tag::Bool,
             Unary::ObjectId | Unary::IsAlive => Tag::Object,
             Unary::ElementCount => return self.element_count(dst, reg),
-            Unary::EntryCount | Unary::CharCount => return self.step(&[reg], Some(dst)),
+            Unary::EntryCount => return self.step(&[reg], Some(dst)),
+            Unary::CharCount => return self.char_count(dst, reg),
             _ => Tag::Float,
         };
         let a = self.read(reg, from);

@@ -9,7 +9,7 @@ use super::super::instr::{DirectSite, Instr, Reg, Tag};
 use super::super::rows::Row;
 use super::Refusal;
 use super::layout::{self, VALUE};
-use super::registers::Place;
+use super::registers::{Held, Place};
 use super::runtime::Cause;
 use super::translate::{Region, Translator};
 use crate::objects::{Object, ShapeId};
@@ -66,6 +66,11 @@ impl Translator<'_> {
                     this.store(word, place);
                 })
             }
+            NextInSet { dst, set } => self.next_in_set(dst, set),
+            Bind { tag, dst, object, name } => {
+                let parts = [self.int(name.0.cast_signed()), self.read(object, Tag::Object)];
+                self.hold(dst, Held { tag, parts: parts.into() });
+            }
             CheckRow { object, row } => _ = self.ask(object, row),
             SameObject { dst, a, b } => {
                 let (a, b) = (self.read(a, Tag::Object), self.read(b, Tag::Object));
@@ -90,7 +95,7 @@ impl Translator<'_> {
         self.builder.ins().iadd(cells, bytes)
     }
 
-    fn has_id(&mut self, cell: ir::Value, handle: ir::Value) -> ir::Value {
+    pub fn has_id(&mut self, cell: ir::Value, handle: ir::Value) -> ir::Value {
         let (found, id) = (self.load(I32, in_cell(cell, layout::ID)), self.id_of(handle));
         self.builder.ins().icmp(IntCC::Equal, found, id)
     }

@@ -58,6 +58,8 @@ pub enum Cause {
     OtherShape,
     /// A signal, a full stack, or a loop that lies outside the unit.
     NoFault,
+    /// A leaf is over, and has failed or left something to do.
+    AfterLeaf,
 }
 
 /// Writes the frames of a unit, and of those that called it and have not written theirs.
@@ -86,6 +88,10 @@ pub unsafe extern "C" fn exit(
     site: &ExitSite,
 ) -> Outcome {
     write_frames(vm, frame, base, &site.levels);
+    if site.cause == Cause::AfterLeaf {
+        vm.fast.error = interpret::see_to_operation(vm, vm.fiber.top).err();
+        return LEFT;
+    }
     let (line, slots) = (&site.line, Slots((*vm.fiber.top).base));
     let is_new_shape = line.instr.question().is_some_and(|(object, row)| {
         let object = (*slots.at(object).0).handle();
@@ -115,7 +121,7 @@ pub unsafe extern "C" fn call_out(
     let top = vm.fiber.top;
     let Frame { ip, base, .. } = *top;
     if let Err(error) = interpret::see_to_operation(vm, top) {
-        vm.fast.native.error = Some(error);
+        vm.fast.error = Some(error);
         return LEFT;
     }
     match *vm.fiber.top {
@@ -164,7 +170,11 @@ pub extern "C" fn created(vm: &mut Vm, object: Handle) -> Outcome {
 }
 
 pub extern "C" fn destroyed(vm: &mut Vm, held: &Value) -> Outcome {
-    interpret::free(vm, held.handle()).is_none().into()
+    (!vm.free_if_untied(held.handle())).into()
+}
+
+pub extern "C" fn leave_sets(vm: &mut Vm, object: Handle) -> Outcome {
+    (!vm.leave_sets_unheard(object)).into()
 }
 
 /// Null at the end of the set.
@@ -177,26 +187,44 @@ pub unsafe extern "C" fn release(value: Raw) -> Outcome {
     WENT_ON
 }
 
-/// Null if the struct has another layout.
-pub unsafe extern "C" fn part(record: Raw, position: usize, layout: usize) -> *mut Value {
-    let part = interpret::part(record, position as u8, std::ptr::with_exposed_provenance(layout));
-    part.map_or(std::ptr::null_mut(), |part| part.0)
-}
-
 pub extern "C" fn is_of_host(array: &value::Array) -> usize {
     array.is_host().into()
 }
 
-/// The two words are the payload of a string. Null if there is no such entry.
+/// A string from the two words of its payload.
+#[inline(always)]
+unsafe fn lent_text(len: u32, buffer: *mut u8) -> ManuallyDrop<Str> {
+    #[repr(C, packed(4))]
+    struct Payload(u32, *mut u8);
+    std::mem::transmute(Payload(len, buffer))
+}
+
+pub unsafe extern "C" fn same_text(len: u32, one: *mut u8, other: *mut u8) -> u32 {
+    (**lent_text(len, one) == **lent_text(len, other)).into()
+}
+
+pub unsafe extern "C" fn char_count(len: u32, buffer: *mut u8) -> u32 {
+    lent_text(len, buffer).char_count() as u32
+}
+
+pub unsafe extern "C" fn concat(
+    vm: &mut Vm,
+    dst: Raw,
+    len: u32,
+    head: *mut u8,
+    more: u32,
+    tail: *mut u8,
+) -> Outcome {
+    interpret::concat(vm, dst, &*lent_text(len, head), &*lent_text(more, tail)).is_none().into()
+}
+
+/// Null if there is no such entry.
 pub unsafe extern "C" fn text_entry(
     table: &mut Table,
     len: u32,
     buffer: *mut u8,
 ) -> Option<&mut value::Entry> {
-    #[repr(C, packed(4))]
-    struct Payload(u32, *mut u8);
-    let text: ManuallyDrop<Str> = std::mem::transmute(Payload(len, buffer));
-    table.entry_of_text(&text)
+    table.entry_of_text(&lent_text(len, buffer))
 }
 
 pub extern "C" fn number_entry<const IS_PAIR: bool>(

@@ -1,4 +1,4 @@
-//! Machine code for references, globals, arrays and structs.
+//! Machine code for references, globals and arrays.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
@@ -7,10 +7,10 @@ use cranelift_codegen::ir::{self, InstBuilder};
 use super::super::instr::{Instr, Reg, Tag};
 use super::Refusal;
 use super::layout::{VALUE, VecLayout, WIDE, WORD};
+use super::objects::in_cell;
 use super::registers::{Held, Place};
 use super::runtime::{self, Cause};
 use super::translate::{Region, Translator};
-use crate::value::Layout;
 
 fn is_word(tag: Tag) -> bool {
     matches!(tag, Tag::Int | Tag::Float | Tag::Bool)
@@ -30,16 +30,16 @@ impl Translator<'_> {
                 let held = if tag == Tag::Void { Held::void() } else { self.held(src, tag) };
                 self.hold(dst, held);
             }
-            Share { tag, dst, src } => {
-                let held = self.retained(src, tag);
-                self.release(dst);
-                self.forget(dst);
-                self.store_value(&held, self.place(dst));
-            }
+            Share { tag, dst, src } => self.share(tag, dst, src),
             Take { dst, src } => self.take(dst, src),
             Release { reg } => self.release(reg),
-            Unshare { reg } => self.step(&[], Some(reg)),
-            SameText { dst, a, b } | Concat { dst, a, b } => self.step(&[a, b], Some(dst)),
+            SameText { dst, a, b } => self.same_text(dst, a, b),
+            Concat { dst, a, b } => self.concat(dst, a, b),
+            MakeRecord { .. }
+            | CopyRecord { .. }
+            | AssignRecord { .. }
+            | CheckHeld { .. }
+            | Recycle { .. } => self.record_operation(instr),
 
             GetGlobal { tag, dst, global } => {
                 let place = self.global(global);
@@ -71,7 +71,7 @@ impl Translator<'_> {
                 let place = self.element(tag, array, index);
                 self.assign(place, tag, src);
             }
-            Push { src, array, .. } => self.step(&[src, array], None),
+            Push { tag, src, array } => self.push(tag, src, array),
             GetEntry { tag, dst, table, key, detail } => {
                 self.get_entry(tag, detail, dst, table, key)
             }
@@ -120,7 +120,7 @@ impl Translator<'_> {
         self.store_payload(&held, place);
     }
 
-    fn count_of(pointer: ir::Value) -> Place {
+    pub fn count_of(pointer: ir::Value) -> Place {
         Place { pointer, offset: 0, region: Region::Counts }
     }
 
@@ -138,6 +138,13 @@ impl Translator<'_> {
         self.builder.ins().jump(done, &[]);
         self.builder.switch_to_block(done);
         Held { tag, parts }
+    }
+
+    pub fn share(&mut self, tag: Tag, dst: Reg, src: Reg) {
+        let held = self.retained(src, tag);
+        self.release(dst);
+        self.forget(dst);
+        self.store_value(&held, self.place(dst));
     }
 
     pub fn release(&mut self, reg: Reg) {
@@ -172,7 +179,7 @@ impl Translator<'_> {
         self.builder.switch_to_block(done);
     }
 
-    fn take(&mut self, dst: Reg, src: Reg) {
+    pub fn take(&mut self, dst: Reg, src: Reg) {
         self.flush(src);
         self.forget(src);
         let from = self.place(src);
@@ -187,15 +194,6 @@ impl Translator<'_> {
     fn global(&mut self, global: u32) -> Place {
         let pointer = self.field(self.machine, self.layout.globals.start);
         Place { pointer, offset: global as i32 * VALUE, region: Region::Values }
-    }
-
-    fn part(&mut self, record: Reg, position: u8, layout: *const Layout) -> Place {
-        self.flush(record);
-        let args =
-            [self.address(self.place(record)), self.wide(position.into()), self.pointer(layout)];
-        let pointer = self.call_helper(runtime::part as *const (), &args);
-        self.guard(pointer, Cause::Miss);
-        Place { pointer, offset: 0, region: Region::Values }
     }
 
     fn elements(&self, tag: Tag) -> VecLayout {
@@ -220,10 +218,13 @@ impl Translator<'_> {
 
     fn element(&mut self, tag: Tag, array: Reg, index: Reg) -> Place {
         let (array, position) = (self.pointer_in(array), self.position(index));
-        let (shift, region) = if is_word(tag) { (2, Region::Words) } else { (4, Region::Values) };
-        let start = self.field(array, self.elements(tag).start);
-        let bytes = self.builder.ins().ishl_imm_u(position, shift);
-        Place { pointer: self.builder.ins().iadd(start, bytes), offset: 0, region }
+        let (size, region) =
+            if is_word(tag) { (WORD, Region::Words) } else { (VALUE, Region::Values) };
+        Place {
+            pointer: self.item_of(array, self.elements(tag), position, size),
+            offset: 0,
+            region,
+        }
     }
 
     fn get_element(&mut self, tag: Tag, dst: Reg, array: Reg, index: Reg) {
@@ -272,9 +273,29 @@ impl Translator<'_> {
         self.write(state.plus(1), Tag::Int, next);
     }
 
-    pub fn next_object(&mut self, state: Reg) -> ir::Value {
-        let args =
-            [self.machine, self.read(state, Tag::Object), self.address(self.place(state.plus(1)))];
-        self.call_helper(runtime::next_object as *const (), &args)
+    fn push(&mut self, tag: Tag, src: Reg, array: Reg) {
+        let (owner, elements) = (self.pointer_in(array), self.elements(tag));
+        self.held(src, tag);
+        let quick = |this: &mut Self, full| {
+            // An array of the host's has no room.
+            let (len, capacity) =
+                (this.field(owner, elements.len), this.field(owner, elements.capacity));
+            this.require(len, IntCC::UnsignedLessThan, capacity, full);
+            let longest = this.wide(i32::MAX.into());
+            this.require(len, IntCC::UnsignedLessThan, longest, full);
+            if is_word(tag) {
+                let (word, pointer) =
+                    (this.read(src, tag), this.item_of(owner, elements, len, WORD));
+                this.store(word, Place { pointer, offset: 0, region: Region::Words });
+            } else {
+                let held =
+                    if tag == Tag::String { this.retained(src, tag) } else { this.held(src, tag) };
+                let pointer = this.item_of(owner, elements, len, VALUE);
+                this.store_value(&held, Place { pointer, offset: 0, region: Region::Values });
+            }
+            let len = this.builder.ins().iadd_imm_s(len, 1);
+            this.store(len, in_cell(owner, elements.len));
+        };
+        self.quickly_or(quick, |this| this.step(&[src, array], None));
     }
 }

@@ -3,16 +3,18 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I8;
-use cranelift_codegen::ir::{self, InstBuilder};
+use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::{self, Block, InstBuilder};
 
 use super::super::instr::{KeyKind, Reg, TableKey, Tag};
+use super::layout;
+use super::objects::in_cell;
 use super::registers::Place;
 use super::runtime;
 use super::runtime::Cause;
 use super::translate::{Region, Translator};
 use crate::compile::Slot;
-use crate::value::Entry;
+use crate::value::{Entry, Str};
 
 /// The result of a search, which is null if there was no such entry.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,11 +37,16 @@ impl Translator<'_> {
         {
             return found.entry;
         }
-        let table = self.pointer_in(table);
-        let table = self.builder.ins().iadd_imm_s(table, i64::from(self.layout.table));
+        let shared = self.pointer_in(table);
+        let table = self.builder.ins().iadd_imm_s(shared, i64::from(self.layout.table));
         let entry = if kind == KeyKind::Text {
             let text = self.held(first, Tag::String).parts;
-            self.call_helper(runtime::text_entry as *const (), &[table, text[0], text[1]])
+            self.value_quickly_or(
+                |this, otherwise| this.hinted_entry(shared, &text, otherwise),
+                |this| {
+                    this.call_helper(runtime::text_entry as *const (), &[table, text[0], text[1]])
+                },
+            )
         } else {
             let args = [table, self.read(first, Tag::Int), self.read(second, Tag::Int)];
             let helper = match kind {
@@ -50,6 +57,28 @@ impl Translator<'_> {
         };
         self.state.entries.push(Found { slots, kind, entry });
         entry
+    }
+
+    /// `Table::hinted_entry`.
+    fn hinted_entry(
+        &mut self,
+        table: ir::Value,
+        text: &[ir::Value],
+        otherwise: Block,
+    ) -> ir::Value {
+        self.branch(text[1], false, otherwise);
+        let hint = self.load(I32, in_cell(text[1], Str::HINT as i32));
+        let (position, items) = (self.builder.ins().uextend(I64, hint), self.layout.table_items);
+        let len = self.field(table, items.len);
+        self.require(position, IntCC::UnsignedLessThan, len, otherwise);
+        let item = self.item_of(table, items, position, layout::TABLE_ITEM);
+        let key = in_cell(item, layout::TABLE_ITEM_KEY);
+        let tag = self.load(I32, key);
+        self.branch(tag, true, otherwise);
+        for (found, &wanted) in self.load_value(Tag::String, key).parts.into_iter().zip(text) {
+            self.require(found, IntCC::Equal, wanted, otherwise);
+        }
+        self.address(in_cell(item, layout::TABLE_ITEM_ENTRY))
     }
 
     pub fn has_entry(&mut self, dst: Reg, table: Reg, key: TableKey) {

@@ -13,7 +13,7 @@ use super::super::body::Body;
 use super::super::dispatch::{Linked, leave};
 use super::super::instr::{Instr, Reg};
 use super::super::lower::Line;
-use super::layout::{self, Layout};
+use super::layout::{self, Layout, VecLayout};
 use super::machine_code::Compiler;
 use super::registers::{Place, State};
 use super::runtime::{self, Cause, ExitSite, Level};
@@ -120,7 +120,7 @@ pub fn translate(
     let mut translator = Translator {
         vm,
         builder,
-        layout: Layout::measure()?,
+        layout: Layout::get()?,
         plan,
         machine,
         frame,
@@ -295,6 +295,68 @@ impl Translator<'_> {
         let missed = self.call_helper(runtime::step as *const (), &args);
         self.guard_against(missed, Cause::Miss);
         writes.inspect(|&reg| self.forget(reg));
+    }
+
+    /// Runs `quick`, which may branch to the block that it is given before it has had any effect.
+    /// There `slow` does the same job. Both must leave the same in registers.
+    pub fn quickly_or(
+        &mut self,
+        quick: impl FnOnce(&mut Self, Block),
+        slow: impl FnOnce(&mut Self),
+    ) {
+        let (otherwise, done, before) =
+            (self.cold_block(), self.builder.create_block(), self.state.clone());
+        quick(self, otherwise);
+        self.builder.ins().jump(done, &[]);
+        let after = std::mem::replace(&mut self.state, before);
+        self.builder.switch_to_block(otherwise);
+        slow(self);
+        self.builder.ins().jump(done, &[]);
+        self.go_on_in(done, after);
+    }
+
+    /// The same for two ways to work out a value, which leave registers as they were.
+    pub fn value_quickly_or(
+        &mut self,
+        quick: impl FnOnce(&mut Self, Block) -> ir::Value,
+        slow: impl FnOnce(&mut Self) -> ir::Value,
+    ) -> ir::Value {
+        let (otherwise, done, state) =
+            (self.cold_block(), self.builder.create_block(), self.state.clone());
+        let value = quick(self, otherwise);
+        self.builder.ins().jump(done, &[value.into()]);
+        self.go_on_in(otherwise, state.clone());
+        let value = slow(self);
+        self.builder.ins().jump(done, &[value.into()]);
+        self.go_on_in(done, state);
+        let ty = self.builder.func.dfg.value_type(value);
+        self.builder.append_block_param(done, ty)
+    }
+
+    /// Goes to `otherwise` unless `a` and `b` compare so.
+    pub fn require(&mut self, a: ir::Value, relation: IntCC, b: ir::Value, otherwise: Block) {
+        let holds = self.builder.ins().icmp(relation, a, b);
+        self.branch(holds, false, otherwise);
+    }
+
+    pub fn require_equal(&mut self, a: ir::Value, number: i64, otherwise: Block) {
+        let holds = self.builder.ins().icmp_imm_u(IntCC::Equal, a, number);
+        self.branch(holds, false, otherwise);
+    }
+
+    /// The address of an item of a `Vec` that lies in `owner`.
+    pub fn item_of(
+        &mut self,
+        owner: ir::Value,
+        items: VecLayout,
+        position: ir::Value,
+        size: i32,
+    ) -> ir::Value {
+        let (start, bytes) = (
+            self.field(owner, items.start),
+            self.builder.ins().imul_imm_u(position, i64::from(size)),
+        );
+        self.builder.ins().iadd(start, bytes)
     }
 
     pub fn flags(&mut self, region: Region) -> MemFlagsData {
