@@ -34,6 +34,7 @@ impl MapKey for i32 {
 }
 
 impl MapKey for Handle {
+    #[inline]
     fn hash_code(&self) -> u64 {
         spread(self.0)
     }
@@ -52,7 +53,7 @@ pub struct OrderedMap<K, V> {
     index: HashTable<u32>,
     len: usize,
     /// The position of the first entry.
-    first: usize,
+    pub(crate) first: usize,
     /// Built when a map with holes is first read by number.
     ranks: Option<Box<Ranks>>,
     /// Those that no one else holds are free for the next walk.
@@ -154,7 +155,12 @@ impl<K: MapKey, V> OrderedMap<K, V> {
     }
 
     /// Adds an entry so that `rank` entries come before it. The key must be new.
+    #[inline]
     pub fn insert(&mut self, rank: usize, key: K, value: V) -> Result<()> {
+        if rank >= self.len { self.push(key, value) } else { self.insert_before(rank, key, value) }
+    }
+
+    fn insert_before(&mut self, rank: usize, key: K, value: V) -> Result<()> {
         let Some(mut next) = self.position_of_rank(rank) else { return self.push(key, value) };
         if next == 0 || self.entries[next - 1].is_some() {
             // One insertion at the front is usually followed by more.
@@ -176,10 +182,13 @@ impl<K: MapKey, V> OrderedMap<K, V> {
     }
 
     pub fn remove(&mut self, key: &K) -> Option<V> {
-        let position = self.position(key)?;
-        if let Ok(entry) = self.index.find_entry(key.hash_code(), |&at| at as usize == position) {
-            entry.remove();
-        }
+        let position = if self.index.is_empty() {
+            self.position(key)?
+        } else {
+            let holds_key =
+                |&at: &u32| self.entries[at as usize].as_ref().is_some_and(|it| it.0 == *key);
+            self.index.find_entry(key.hash_code(), holds_key).ok()?.remove().0 as usize
+        };
         let (_, value) = self.entries[position].take()?;
         self.len -= 1;
         self.charge.subtract(INDEX_BYTES);
@@ -293,6 +302,7 @@ impl<K: MapKey, V> OrderedMap<K, V> {
     }
 
     /// Pays for `positions` more, and checks that one more entry can be filled in.
+    #[inline(always)]
     fn make_room(&mut self, positions: usize) -> Result<()> {
         self.charge.reserve(&mut self.entries, positions)?;
         self.charge.heap().check_room(INDEX_BYTES)?;
@@ -303,6 +313,7 @@ impl<K: MapKey, V> OrderedMap<K, V> {
         Ok(())
     }
 
+    #[inline(always)]
     fn fill(&mut self, position: usize, key: K, value: V) {
         let hash = (!self.index.is_empty()).then(|| key.hash_code());
         self.entries[position] = Some((key, value));
@@ -323,6 +334,7 @@ impl<K: MapKey, V> OrderedMap<K, V> {
         |&position| entries[position as usize].as_ref().map_or(0, |(key, _)| key.hash_code())
     }
 
+    #[cold]
     fn rebuild_index(&mut self) {
         self.index = HashTable::with_capacity(self.len * 2);
         let hasher = Self::hasher(&self.entries);
@@ -340,6 +352,7 @@ impl<K: MapKey, V> OrderedMap<K, V> {
         self.move_cursors(|at| at.min(2 * end));
     }
 
+    #[inline(never)]
     fn close_holes(&mut self) {
         let mut live = 0;
         let count = |slot: &Option<(K, V)>| {

@@ -40,8 +40,10 @@ pub struct Fiber {
     pub(crate) slots_end: *mut Value,
     frames: Vec<Frame>,
     slots: Vec<Value>,
-    /// How many frames it may have before the calls in progress are counted again.
+    /// How many frames it may have before each call has to count those in progress.
     allowance: usize,
+    /// Depths beyond that, each with the calls in progress up to it.
+    counts: Vec<(usize, usize)>,
     /// One for each routine frame.
     pub routines: Vec<Box<dyn Routine>>,
     /// For a task, its place among the requests.
@@ -78,6 +80,7 @@ impl Fiber {
             frames: vec![bottom; 4],
             slots: vec![Value::Void; 16],
             allowance: 0,
+            counts: Vec::new(),
             routines: Vec::new(),
             task: None,
             wait_slot: 0,
@@ -279,7 +282,30 @@ impl Fiber {
     #[inline]
     pub fn allow(&mut self, more_frames: usize) {
         self.allowance = self.depth().saturating_add(more_frames);
+        self.counts.clear();
         self.update_frame_limit();
+    }
+
+    /// How many of the frames count as calls, plus `beneath`. Only [`Fiber::push`] goes beyond the
+    /// allowance, so what was counted there stays true until it does so again.
+    pub fn count_calls(&mut self, beneath: impl FnOnce() -> usize) -> usize {
+        self.forget_counts_above_top();
+        let (known, count) = self.counts.last().copied().unwrap_or_else(|| (0, beneath()));
+        // SAFETY: a frame's function is alive.
+        let is_call = |frame: &&Frame| {
+            unsafe { frame.function.as_ref() }.is_some_and(Function::counts_as_call)
+        };
+        let count = count + self.frames()[known + 1..].iter().filter(is_call).count();
+        if self.depth() > self.allowance.max(known) {
+            self.counts.push((self.depth(), count));
+        }
+        count
+    }
+
+    #[inline]
+    fn forget_counts_above_top(&mut self) {
+        let top = self.depth();
+        while self.counts.pop_if(|(depth, _)| *depth > top).is_some() {}
     }
 
     #[inline]
@@ -322,6 +348,7 @@ impl Fiber {
         if self.depth() + 1 == self.frames.len() {
             self.grow_frames()?;
         }
+        self.forget_counts_above_top();
         let base = self.slot_pointer(base);
         self.top = self.top.wrapping_add(1);
         *self.top_mut() = Frame { ip, base, function, pc: 0 };

@@ -49,6 +49,9 @@ pub struct Ripples {
     pub by_id: HashMap<i32, Connection>,
     pub owners: Owners,
     pub firers: super::firing::Firers,
+    /// Changes whenever an audience is dropped.
+    pub version: u64,
+    pub recent: super::fast::Recent,
     /// The parameters of the ripples declared at file level.
     pub declared: SymbolMap<Rc<[Param]>>,
     last_id: i32,
@@ -115,6 +118,7 @@ impl Vm {
             }
         }
         ripples.by_name.entry(ripple).or_default().audiences = HashMap::default();
+        ripples.version += 1;
         connection.owners().into_iter().for_each(|owner| ripples.owners.add(owner, id));
         ripples.by_id.insert(id, connection);
         if is_first {
@@ -127,6 +131,8 @@ impl Vm {
     pub(crate) fn disconnect_id(&mut self, id: i32) {
         let ripples = &mut self.ripples;
         let Some(connection) = ripples.by_id.remove(&id) else { return };
+        ripples.version += 1;
+        ripples.recent.forget(id);
         connection.owners().into_iter().for_each(|owner| ripples.owners.remove(owner, id));
         let Some(ripple) = ripples.by_name.get_mut(&connection.ripple) else { return };
         ripple.audiences = HashMap::default();
@@ -228,8 +234,10 @@ impl Vm {
         // Long audiences, and those of objects that have died, must not pile up.
         if ripple.audiences.len() > ripple.by_scope.len() || reached.len() > 16 {
             ripple.audiences = HashMap::default();
+            self.ripples.version += 1;
         }
-        ripple.audiences.insert(scope, (self.methods.epoch, audience.clone()));
+        let replaced = ripple.audiences.insert(scope, (self.methods.epoch, audience.clone()));
+        self.ripples.version += u64::from(replaced.is_some());
         Ok(Some(audience))
     }
 

@@ -135,19 +135,18 @@ impl Vm {
     /// are the VM's own, so there may be room yet.
     #[cold]
     pub(super) fn check_call_depth(&mut self) -> Result<()> {
-        let calls = || self.active_fibers().flat_map(Fiber::calls);
-        let (count, limit) =
-            (calls().filter(|it| it.function.counts_as_call()).count(), self.limits.call_depth);
-        if count < limit {
-            self.fiber.allow(limit - count);
+        let beneath = || {
+            let calls = self.callers.iter().flat_map(|fiber| fiber.calls());
+            calls.filter(|call| call.function.counts_as_call()).count()
+        };
+        let limit = self.limits.call_depth;
+        if self.fiber.count_calls(beneath) < limit {
             return Ok(());
         }
-        let error = calls()
-            .take(64)
+        let error = (self.active_fibers().flat_map(Fiber::calls).take(64))
             .find_map(|call| self.self_reading(call.function, call.slots.first()?, 2));
         let message =
             format!("too many calls in progress: the limit is {limit}; is this endless recursion?");
-        self.fiber.allow(0);
         Err(error.unwrap_or_else(|| Error::of_kind(ErrorKind::DepthLimit, message)))
     }
 }

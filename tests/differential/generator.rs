@@ -23,6 +23,8 @@ const ALLOWANCE: usize = 80;
 pub enum Step {
     Exec(String),
     Update(f64),
+    /// Turns the tier that is being tested off, or on again.
+    UseTier(bool),
 }
 
 pub struct Program {
@@ -35,6 +37,7 @@ impl fmt::Display for Program {
         self.steps.iter().enumerate().try_for_each(|(index, step)| match step {
             Step::Exec(text) => write!(f, "// step{index}\n{text}"),
             Step::Update(ms) => writeln!(f, "// step{index}\nTick({ms});"),
+Step::UseTier(is_on) => writeln!(f, "// step{index}: the tier is on: {is_on}"),
         })
     }
 }
@@ -47,6 +50,25 @@ pub fn generate(seed: u64) -> Program {
         generator.add_episode(&mut steps);
     }
     steps.push(Step::Exec("Show();\n".into()));
+    Program { steps, has_objects: generator.has_objects() }
+}
+
+/// One hot loop, which has run before the tier is turned on. It takes a fraction of the time, since
+/// little is compiled, and seldom twice.
+pub fn generate_small(seed: u64) -> Program {
+    let mut generator = Generator::new(seed);
+    let definitions = generator.definitions() + &generator.small_loop();
+    let run = || Step::Exec("Loop();\n".into());
+    let steps = vec![
+        Step::UseTier(false),
+        Step::Exec(definitions),
+        run(),
+        Step::Exec("Repair();\n".into()),
+        Step::UseTier(true),
+        run(),
+        Step::UseTier(false),
+        Step::Exec("Show();\n".into()),
+    ];
     Program { steps, has_objects: generator.has_objects() }
 }
 
@@ -424,6 +446,15 @@ impl Generator {
         body.statements(3);
         body.show(0);
         format!("for (gTurn = 0; gTurn < 18; ++gTurn) {{\n    Repair();\n{}}}\n", body.text)
+    }
+
+    fn small_loop(&mut self) -> String {
+        let mut body = Body::new(&mut self.dice, self.scope.clone(), 8);
+        body.scope.add("turn", &INT, false);
+        body.line("for (int turn = 0; turn < 6; ++turn) {");
+        body.statements(2);
+        body.line("}");
+        format!("void Loop() {{\n{}}}\n", body.text)
     }
 
     /// Calls a routine ever closer to the limit on depth, which inlined calls must count towards.

@@ -56,8 +56,10 @@ pub const BASIC: &[&Kind] = &[&INT, &FLOAT, &BOOL, &NUMBER, &INDEX, &DIVISOR, &S
 
 /// A program has a few of these, so that each is met often where it is met at all. A kind comes
 /// after those that it needs.
-pub const OPTIONAL: &[&Kind] =
-    &[&STRING, &VECTOR, &INTS, &FLOATS, &STRINGS, &TABLE, &STATS, &KITS, &POINT, &BADGE, &POINTS, &FUNCTION, &OBJECT, &SET, &BELL];
+pub const OPTIONAL: &[&Kind] = &[
+    &STRING, &VECTOR, &INTS, &FLOATS, &STRINGS, &TABLE, &STATS, &KITS, &POINT, &BADGE, &POINTS,
+    &FUNCTION, &OBJECT, &SET, &BELL,
+];
 
 pub fn words(name: &str) -> Templates {
     match name {

@@ -15,7 +15,7 @@ use std::panic;
 
 use tinscript::Tier;
 
-use generator::{Program, generate};
+use generator::{Program, generate, generate_small};
 use transcript::{Event, transcript};
 
 const REFERENCE: Tier = Tier::Bytecode;
@@ -34,6 +34,17 @@ const MOST_FAILURES: usize = 5;
 
 #[test]
 fn every_tier_behaves_the_same() {
+    compare(generate, tiers_for);
+}
+
+#[test]
+fn small_programs_behave_the_same() {
+    compare(generate_small, |_| {
+        [Tier::EagerInterpreter].into_iter().chain(HAS_NATIVE.then_some(Tier::EagerNative))
+    });
+}
+
+fn compare<T: Iterator<Item = Tier>>(generate: fn(u64) -> Program, tiers_for: fn(u64) -> T) {
     let mut failed = Vec::new();
     for seed in seeds() {
         let program = generate(seed);

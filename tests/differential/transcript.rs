@@ -12,7 +12,7 @@ use crate::generator::{CALL_DEPTH, Program, Step};
 /// so after this they are all large enough, and a difference in memory is a leak.
 const GROW_STACKS: &str = "
 void Deepen(int n) { if (n > 0) Deepen(n - 1); }
-void Grow(int stacks) { Deepen(150); if (stacks > 1) Start(Grow, stacks - 1); }
+void Grow(int stacks) { Deepen(60); if (stacks > 1) Start(Grow, stacks - 1); }
 Grow(9);";
 
 #[derive(PartialEq)]
@@ -68,6 +68,10 @@ pub fn transcript(program: &Program, tier: Tier) -> Vec<Event> {
         record(outcome(match step {
             Step::Exec(text) => vm.exec(&format!("step{index}"), text),
             Step::Update(ms) => vm.update(*ms),
+            Step::UseTier(is_on) => {
+                vm.set_tier(if *is_on { tier } else { Tier::Bytecode });
+                continue;
+            }
         }));
     }
     // Specialising a `create` lays out its class early, and gives its objects more spare room.

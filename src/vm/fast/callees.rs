@@ -3,6 +3,7 @@
 #![expect(unsafe_op_in_unsafe_fn, reason = "the interpreter's invariants cover it")]
 
 use std::cell::{Cell, UnsafeCell};
+use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 use super::instr::Tag;
@@ -18,6 +19,52 @@ pub const NOT_FOUND: usize = 0;
 pub const NO_CALLEE: usize = 1;
 
 const REMEMBERED: usize = 32;
+
+pub const RECENT: usize = 1024;
+
+/// What ripples have lately led to, where one load finds it. It is empty until typed code fires.
+#[derive(Default)]
+pub struct Recent {
+    /// At `id % RECENT`.
+    pub handlers: Box<[RecentHandler]>,
+    firings: Box<[RecentFiring]>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct RecentHandler {
+    /// That of a lasting connection, or 0.
+    pub id: i32,
+    pub name: Symbol,
+    pub object: Handle,
+}
+
+#[derive(Clone, Copy)]
+struct RecentFiring {
+    /// The site's address, the ripple, its packed scope and the version of the connections.
+    key: (usize, Symbol, Handle, u64),
+    /// The firer, or [`NO_CALLEE`].
+    found: usize,
+    /// What [`CalleeSite::first`] was.
+    audience: [MaybeUninit<u64>; 2],
+}
+
+impl Recent {
+    /// Once made, the tables never move.
+    pub fn make_room(&mut self) {
+        if self.handlers.is_empty() {
+            self.handlers = vec![RecentHandler::default(); RECENT].into();
+            let (key, audience) = (Default::default(), [MaybeUninit::uninit(); 2]);
+            self.firings = vec![RecentFiring { key, found: NOT_FOUND, audience }; RECENT].into();
+        }
+    }
+
+    pub fn forget(&mut self, id: i32) {
+        if let Some(handler) = self.handlers.get_mut(id as usize % RECENT).filter(|it| it.id == id)
+        {
+            handler.id = 0;
+        }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CalleeKind {
@@ -44,10 +91,10 @@ impl CalleeSite {
         CalleeSite { kind, args, first: UnsafeCell::default(), known: Default::default() }
     }
 
-    /// The functions that it has met.
+    /// The functions that it has met, each with the name and the shape that found it.
     #[cfg(feature = "jit")]
-    pub fn met(&self) -> impl Iterator<Item = usize> {
-        self.known.iter().map(|known| known.get().1).filter(|&function| function != NOT_FOUND)
+    pub fn met(&self) -> impl Iterator<Item = (u64, usize)> {
+        self.known.iter().map(Cell::get).filter(|&(_, function)| function != NOT_FOUND)
     }
 
     /// The address of the function that a value stands for. It sets `first` too.
@@ -68,11 +115,18 @@ impl CalleeSite {
 
     #[inline(never)]
     pub unsafe extern "C" fn find_handler(&self, vm: &mut Vm, id: i32) -> usize {
-        let Some(connection) = vm.ripples.by_id.get(&id) else { return NO_CALLEE };
-        match connection.handler {
-            Handler::Function(name, object) if !connection.is_once => self.bound(vm, name, object),
-            _ => NOT_FOUND,
+        let recent = &mut vm.ripples.recent.handlers[id as usize % RECENT];
+        if recent.id != id {
+            let Some(connection) = vm.ripples.by_id.get(&id) else { return NO_CALLEE };
+            let (&Handler::Function(name, object), false) =
+                (&connection.handler, connection.is_once)
+            else {
+                return NOT_FOUND;
+            };
+            *recent = RecentHandler { id, name, object };
         }
+        let RecentHandler { name, object, .. } = *recent;
+        self.bound(vm, name, object)
     }
 
     #[inline(never)]
@@ -100,6 +154,24 @@ impl CalleeSite {
 
     #[inline(never)]
     pub unsafe extern "C" fn find_firer(&self, vm: &mut Vm, name: Symbol, packed: Handle) -> usize {
+        let place = (name.0.wrapping_mul(389) as usize).wrapping_add(packed.index()) % RECENT;
+        let key = |vm: &Vm| (std::ptr::from_ref(self).addr(), name, packed, vm.ripples.version);
+        let (first, recent) = (Raw(self.first.get()), &vm.ripples.recent.firings[place]);
+        // Only a proxy's scope has an id. Its owner may have died unconnected.
+        if recent.key == key(vm) && (packed.id() == 0 || vm.store.is_alive(packed)) {
+            first.0.cast::<[MaybeUninit<u64>; 2]>().write(recent.audience);
+            return recent.found;
+        }
+        let found = self.look_for_firer(vm, name, packed);
+        if found != NOT_FOUND {
+            let audience = first.0.cast::<[MaybeUninit<u64>; 2]>().read();
+            vm.ripples.recent.firings[place] = RecentFiring { key: key(vm), found, audience };
+        }
+        found
+    }
+
+    #[inline(never)]
+    unsafe fn look_for_firer(&self, vm: &mut Vm, name: Symbol, packed: Handle) -> usize {
         let scope = RippleScope::unpack(packed.0);
         let declarer = match scope {
             RippleScope::Standard => 0,

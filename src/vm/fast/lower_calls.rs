@@ -168,6 +168,11 @@ impl Lowerer<'_> {
         let params: Vec<Param> =
             types.iter().map(|&ty| Param { name: sym::NONE, ty, default: None }).collect();
         self.gather(&params, base, args, 1, |_| false)?;
+        if matches!(kind, CalleeKind::Handler | CalleeKind::Ripple) {
+            self.vm.ripples.recent.make_room();
+            // The new site may lie where an old one did.
+            self.vm.ripples.version += 1;
+        }
         Some(self.keep(CalleeSite::new(kind, types[1..].to_vec())))
     }
 

@@ -33,6 +33,7 @@ mod slots;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
+pub use callees::Recent;
 pub use dispatch::{Linked, leave};
 pub use profile::Profile;
 
@@ -125,6 +126,7 @@ impl Vm {
         }
         self.fast.rows.clear();
         self.fast.pools.clear();
+        self.ripples.version += 1;
         self.globals.infos_mut().for_each(|global| global.is_inlined = false);
         self.aftermath.is_needed = true;
     }

@@ -9,7 +9,6 @@ use cranelift_codegen::ir::{self, InstBuilder};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::super::callees::{CalleeKind, CalleeSite, NO_CALLEE};
 use super::super::instr::{Argument, CreateSite, Instr, NativeSite, Reg, Tag};
 use super::super::lower::Line;
 use super::super::natives::call_leaf;
@@ -18,7 +17,7 @@ use super::Refusal;
 use super::control::Edge;
 use super::layout;
 use super::objects::{Known, MOST_SHAPES, in_cell};
-use super::registers::{Held, Place};
+use super::registers::Place;
 use super::runtime::{self, CallSite, Cause};
 use super::translate::{Call, Region, Translator};
 use crate::compile::Op;
@@ -32,7 +31,7 @@ const DEEPEST_INLINING: usize = 8;
 const DEEPEST_RECURSION: usize = 4;
 
 #[derive(Clone, Copy)]
-enum Callee {
+pub enum Callee {
     /// By its address, as a row has it.
     Known(usize),
     LookedUp(ir::Value),
@@ -130,7 +129,7 @@ impl Translator<'_> {
     }
 
     /// Translates `call` for each of the first few `likely` functions, and for any other.
-    fn call_among(
+    pub fn call_among(
         &mut self,
         found: ir::Value,
         likely: impl Iterator<Item = usize>,
@@ -162,83 +161,8 @@ impl Translator<'_> {
         self.guard(is_done, Cause::AfterLeaf);
     }
 
-    fn call_found(&mut self, base: Reg, src: Reg, site: &CalleeSite) -> Result<(), Refusal> {
-        let (tag, helper, cause) = match site.kind {
-            CalleeKind::Handler => {
-                (Tag::Int, CalleeSite::find_handler as *const (), Cause::NoFault)
-            }
-            CalleeKind::Ripple => (Tag::Ripple, CalleeSite::find_firer as *const (), Cause::Miss),
-            _ => (Tag::Function, CalleeSite::find_function as *const (), Cause::Miss),
-        };
-        let args = [&[self.pointer(site), self.machine], &self.held(src, tag).parts[..]].concat();
-        let found = self.call_helper(helper, &args);
-        self.guard(found, cause);
-        let first =
-            Place { pointer: self.pointer(site.first.get()), offset: 0, region: Region::Values };
-        let likely = site.met().take(MOST_SHAPES).chain([NO_CALLEE]);
-        let returns = self.call_among(found, likely, |this, callee| {
-            if matches!(callee, Callee::Known(NO_CALLEE)) {
-                (1..=site.args.len() as u16).for_each(|arg| this.release(base.plus(arg)));
-                this.hold(base, Held::void());
-                return Ok(vec![this.edge()]);
-            }
-            this.check_slots_for(base, callee);
-            this.place_first(base, site, first, callee);
-            this.call_script(base, callee)
-        })?;
-        self.merge(returns);
-        Ok(())
-    }
-
-    /// `CalleeSite::place_first`.
-    fn place_first(&mut self, base: Reg, site: &CalleeSite, first: Place, callee: Callee) {
-        if site.kind == CalleeKind::Ripple {
-            self.fetch(base, Tag::Array, first);
-            return self.share(Tag::Array, base, base);
-        }
-        let receiver = self.load_value(Tag::Object, first);
-        let move_down = |this: &mut Self| {
-            for (position, &ty) in (0..).zip(&site.args) {
-                let (dst, src) = (base.plus(position), base.plus(position + 1));
-                if ty.is_plain() {
-                    let held = this.held(src, Tag::of(ty));
-                    this.hold(dst, held);
-                    // What comes down next may hold a reference.
-                    this.forget(src);
-                } else {
-                    this.take(dst, src);
-                }
-            }
-        };
-        match callee {
-            // SAFETY: what typed code calls is alive.
-            Callee::Known(address)
-                if unsafe { &*std::ptr::with_exposed_provenance::<Function>(address) }
-                    .code
-                    .signature
-                    .is_method =>
-            {
-                self.hold(base, receiver)
-            }
-            Callee::Known(_) => move_down(self),
-            Callee::LookedUp(_) => {
-                let (global, done, state) =
-                    (self.builder.create_block(), self.builder.create_block(), self.state.clone());
-                self.branch(receiver.parts[0], false, global);
-                self.hold(base, receiver);
-                self.flush_and_forget_all();
-                self.builder.ins().jump(done, &[]);
-                self.go_on_in(global, state);
-                move_down(self);
-                self.flush_and_forget_all();
-                self.builder.ins().jump(done, &[]);
-                self.builder.switch_to_block(done);
-            }
-        }
-    }
-
     /// The room for a known callee is checked when the unit is entered.
-    fn check_slots_for(&mut self, base: Reg, callee: Callee) {
+    pub fn check_slots_for(&mut self, base: Reg, callee: Callee) {
         if let Callee::LookedUp(function) = callee {
             let (start, bytes) =
                 (self.address(self.place(base)), self.field(function, layout::FRAME_BYTES));
@@ -248,7 +172,7 @@ impl Translator<'_> {
     }
 
     /// Calls a function whose arguments are in place, and gives the ways by which it returns.
-    fn call_script(&mut self, base: Reg, callee: Callee) -> Result<Vec<Edge>, Refusal> {
+    pub fn call_script(&mut self, base: Reg, callee: Callee) -> Result<Vec<Edge>, Refusal> {
         let (depth, offset) = (self.calls.len(), self.slot(base));
         let function = match callee {
             Callee::LookedUp(function) => function,

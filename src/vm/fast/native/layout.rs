@@ -33,6 +33,7 @@ pub const VIEW_ADDRESS: i32 = offset_of!(Links, view.address) as i32;
 pub const IS_GROUP: i32 = offset_of!(Links, is_group) as i32;
 pub const CHILDREN: i32 = offset_of!(Links, children) as i32;
 pub const CONTENTS: i32 = offset_of!(Links, contents) as i32;
+pub const SET_FIRST: i32 = offset_of!(ObjectSet, objects.first) as i32;
 pub const OWN_CURSOR: i32 = offset_of!(ObjectSet, cursor) as i32;
 const _: () = assert!(size_of::<Option<Cursor>>() == size_of::<usize>());
 

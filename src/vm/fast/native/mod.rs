@@ -12,6 +12,7 @@
 //!   ever left, and is freed once no native code is running.
 #![expect(unsafe_code)]
 
+mod callees;
 mod calls;
 mod control;
 mod layout;

@@ -55,19 +55,29 @@ impl Translator<'_> {
         objects
     }
 
-    /// `OrderedMap::next`, where the very next position holds an object.
+    /// `OrderedMap::next`, from the first object up to the last.
     fn step_cursor(&mut self, set: ir::Value, cursor: ir::Value, otherwise: Block) -> ir::Value {
         let half_steps =
             Place { pointer: cursor, offset: self.layout.in_rc, region: Region::Counts };
         let (old, items) = (self.load(I64, half_steps), self.layout.set_items);
         let rounded_up = self.builder.ins().iadd_imm_s(old, 1);
-        let (position, len) =
+        let (next, len) =
             (self.builder.ins().ushr_imm_u(rounded_up, 1), self.field(set, items.len));
-        self.require(position, IntCC::UnsignedLessThan, len, otherwise);
+        let first = self.field(set, layout::SET_FIRST);
+        self.require(next, IntCC::UnsignedGreaterThanOrEqual, first, otherwise);
+        self.require(next, IntCC::UnsignedLessThan, len, otherwise);
+
+        // The last position is never a hole.
+        let (search, found) = (self.builder.create_block(), self.builder.create_block());
+        self.builder.ins().jump(search, &[next.into()]);
+        self.builder.switch_to_block(search);
+        let position = self.builder.append_block_param(search, I64);
         let item = self.item_of(set, items, position, layout::SET_ITEM);
         let place = self.load(I32, in_cell(item, layout::SET_ITEM_PLACE));
-        self.branch(place, false, otherwise);
-        let on_item = self.builder.ins().bor_imm_u(rounded_up, 1);
+        let after = self.builder.ins().iadd_imm_s(position, 1);
+        self.builder.ins().brif(place, found, &[], search, &[after.into()]);
+        self.builder.switch_to_block(found);
+        let on_item = self.builder.ins().iadd(position, after);
         self.store(on_item, half_steps);
         self.field(item, layout::SET_ITEM_OBJECT)
     }
