@@ -37,7 +37,7 @@ impl fmt::Display for Program {
         self.steps.iter().enumerate().try_for_each(|(index, step)| match step {
             Step::Exec(text) => write!(f, "// step{index}\n{text}"),
             Step::Update(ms) => writeln!(f, "// step{index}\nTick({ms});"),
-Step::UseTier(is_on) => writeln!(f, "// step{index}: the tier is on: {is_on}"),
+            Step::UseTier(is_on) => writeln!(f, "// step{index}: the tier is on: {is_on}"),
         })
     }
 }

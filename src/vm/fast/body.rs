@@ -75,6 +75,11 @@ impl Body {
             |from: usize, to: usize| (to as To - from as To - 1) * size_of::<Linked>() as To;
         // With gates, the lines stay in order of operation, which `after` relies on.
         for position in (0..lines.len()).filter(|_| gates.is_none()) {
+            if let Instr::Jump { to } = lines[position].instr
+                && let Instr::ReturnVoid = lines[labels[&to]].instr
+            {
+                lines[position].instr = Instr::ReturnVoid;
+            }
             // A jump back to the step of a `foreach` takes that step itself.
             if let Instr::Jump { to: to @ 0.. } = lines[position].instr
                 && let head = labels[&to]

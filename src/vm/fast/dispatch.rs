@@ -99,9 +99,9 @@ mod threaded {
         ]),*]};
     }
 
-    static SINGLES: [[Handler; 8]; 16] = singles!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    static SINGLES: [[Handler; 8]; 17] = singles!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
 
-    const _: () = assert!(Opcode::COUNT <= 8 * 16);
+    const _: () = assert!(Opcode::COUNT <= 8 * 17);
 
     /// Defines `paired`, for each of `firsts` followed by one of them or of `lasts`.
     macro_rules! pairs {
@@ -126,12 +126,11 @@ mod threaded {
 
     pairs! {
         firsts:
-            LoadWord MoveWord Share Release AddInt SubInt AddImm MulAddImm RemImm AddFloat AddFloatImm MulFloat
-            MulFloatImm MulAddFloat AddProducts SubProducts AddScaled GetAxis JumpBool JumpLess
-            JumpLessOrEqual JumpLessImm JumpGreaterImm JumpEqualImm JumpFloatBelow JumpFloatAbove JumpFloatLess JumpAlive GetGlobal
-            SetGlobal GetField SetField DeclareField AddToField AddImmToField GetWord SetWord GetItem
+            LoadWord Move MoveWord Share Release AddInt SubInt AddImm MulAddImm RemImm AddFloat AddFloatImm MulFloat
+            MulFloatImm MulAddFloat AddProducts SubProducts AddVector SubVector ScaleVector AddScaled GetAxis JumpBool JumpLess
+            JumpLessOrEqual JumpLessImm JumpGreaterImm JumpEqualImm JumpFloatBelow JumpFloatAbove JumpFloatLess JumpAlive GetGlobal SetGlobalWord GetField SetField DeclareField AddToField AddImmToField GetWord SetWord GetItem
             HasEntry GetEntry GetPart;
-        lasts: Jump StepLess StepLessImm SetEntry Call CallMethod ReturnWord ReturnVoid;
+        lasts: Jump StepLess StepLessImm SetEntry Call CallMethod ReturnWord ReturnVoid Dot;
     }
 
     impl Linked {

@@ -158,10 +158,9 @@ impl Fuser<'_> {
             {
                 SubProducts { dst, a, b, c, d }
             }
-            (
-                Vector { op: Multiply, dst: made, a: b, b: scale },
-                Vector { op: Add, dst, a: x, b: y },
-            ) => AddScaled { dst, a: self.other(made, x, y)?, b, scale },
+            (ScaleVector { dst: made, a: b, b: scale }, AddVector { dst, a: x, b: y }) => {
+                AddScaled { dst, a: self.other(made, x, y)?, b, scale }
+            }
             (
                 AddImm { dst: made, a: index, imm: offset },
                 GetWord { tag, dst, array, index: used },
@@ -195,7 +194,7 @@ impl Fuser<'_> {
     fn update(&self, read: Instr, change: Instr, write: Instr) -> Option<Instr> {
         use Instr::*;
         let (held, sum) = (*{ read }.dst_mut()?, *{ change }.dst_mut()?);
-        let (SetField { src, .. } | SetGlobal { src, .. }) = write else { return None };
+        let (SetField { src, .. } | SetGlobalWord { src, .. }) = write else { return None };
         (src == sum && self.is_spent(held) && self.is_spent(sum)).then_some(())?;
         match (read, write) {
             (GetField { object, row: read, .. }, SetField { object: same, row, .. })
@@ -224,7 +223,7 @@ impl Fuser<'_> {
                     _ => return None,
                 })
             }
-            (GetGlobal { global, .. }, SetGlobal { global: same, .. }) if global == same => {
+            (GetGlobal { global, .. }, SetGlobalWord { global: same, .. }) if global == same => {
                 match change {
                     AddImm { a, imm, .. } if a == held => Some(AddImmToGlobal { imm, global }),
                     AddInt { a, b, .. } => {
@@ -257,6 +256,12 @@ fn narrowed(instr: Instr) -> Instr {
         Instr::Float { op: Add, dst, a, b } => Instr::AddFloat { dst, a, b },
         Instr::Float { op: Subtract, dst, a, b } => Instr::SubFloat { dst, a, b },
         Instr::Float { op: Multiply, dst, a, b } => Instr::MulFloat { dst, a, b },
+        Instr::Vector { op: Add, dst, a, b } => Instr::AddVector { dst, a, b },
+        Instr::Vector { op: Subtract, dst, a, b } => Instr::SubVector { dst, a, b },
+        Instr::Vector { op: Multiply, dst, a, b } => Instr::ScaleVector { dst, a, b },
+        Instr::SetGlobal { tag, src, global } if is_word(tag) => {
+            Instr::SetGlobalWord { tag, src, global }
+        }
         Instr::Unary { op: Unary::IntToFloat, dst, a } => Instr::IntToFloat { dst, a },
         Instr::Move { tag, dst, src } if is_word(tag) => Instr::MoveWord { tag, dst, src },
         Instr::Return { tag, src } if is_word(tag) => Instr::ReturnWord { tag, src },

@@ -331,7 +331,11 @@ instructions! {
     IntToFloat { dst: Reg, a: Reg },
     /// `a + b * scale`.
     AddScaled { dst: Reg, a: Reg, b: Reg, scale: Reg },
+    AddVector { dst: Reg, a: Reg, b: Reg },
+    SubVector { dst: Reg, a: Reg, b: Reg },
+    ScaleVector { dst: Reg, a: Reg, b: Reg },
     MoveWord { tag: Tag, dst: Reg, src: Reg },
+    SetGlobalWord { tag: Tag, src: Reg, global: u32 },
     JumpLess { a: Reg, b: Reg, to: To },
     JumpLessOrEqual { a: Reg, b: Reg, to: To },
     JumpEqual { when: bool, a: Reg, b: Reg, to: To },
@@ -404,6 +408,7 @@ impl Instr {
                 Some(dst)
             }
             IntToFloat { dst, .. } | AddScaled { dst, .. } => Some(dst),
+            AddVector { dst, .. } | SubVector { dst, .. } | ScaleVector { dst, .. } => Some(dst),
             _ => None,
         }
     }

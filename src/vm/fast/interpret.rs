@@ -136,7 +136,7 @@ impl Machine {
         let slots = self.slots;
         let at = |reg| slots.at(reg);
         let unless_quick = |is_slow: bool| if IS_QUICK && is_slow { slow() } else { Ok(()) };
-        if let SetGlobal { tag, .. } | SetField { tag, .. } | SetEntry { tag, .. } = *instr {
+        if let SetField { tag, .. } | SetEntry { tag, .. } = *instr {
             unless_quick(tag == Tag::String)?;
         }
         let (int, float) = (|reg| at(reg).int(), |reg| at(reg).float());
@@ -250,12 +250,19 @@ impl Machine {
             Pick { op, dst, a, b, .. } => at(dst).set_float(pick(op, float(a), float(b))),
             OfFloat { dst, a, function } => at(dst).set_float(function(float(a))),
 
-            Vector { op, dst, a, b } => at(dst).set_vector(match op {
-                BinaryOp::Add => at(a).vector() + at(b).vector(),
-                BinaryOp::Subtract => at(a).vector() - at(b).vector(),
-                BinaryOp::Multiply => at(a).vector() * float(b),
-                _ => require(float(b) != 0.0).map(|()| at(a).vector() / float(b))?,
-            }),
+            AddVector { dst, a, b } | Vector { op: BinaryOp::Add, dst, a, b } => {
+                at(dst).set_vector(at(a).vector() + at(b).vector())
+            }
+            SubVector { dst, a, b } | Vector { op: BinaryOp::Subtract, dst, a, b } => {
+                at(dst).set_vector(at(a).vector() - at(b).vector())
+            }
+            ScaleVector { dst, a, b } | Vector { op: BinaryOp::Multiply, dst, a, b } => {
+                at(dst).set_vector(at(a).vector() * float(b))
+            }
+            Vector { dst, a, b, .. } => {
+                require(float(b) != 0.0)?;
+                at(dst).set_vector(at(a).vector() / float(b));
+            }
             AddScaled { dst, a, b, scale } => {
                 at(dst).set_vector(at(a).vector() + at(b).vector() * float(scale))
             }
@@ -273,6 +280,9 @@ impl Machine {
 
             GetGlobal { tag, dst, global } => at(dst).copy_from(global_at(vm, global), tag),
             SetGlobal { tag, src, global } => global_at(vm, global).store_from(at(src), tag),
+            SetGlobalWord { tag, src, global } => {
+                global_at(vm, global).copy_word_from(at(src), tag)
+            }
             AddToGlobal { src, global } => add_to(global_at(vm, global), int(src)),
             AddImmToGlobal { imm, global } => add_to(global_at(vm, global), imm),
             GetField { tag, dst, object, row } => {
