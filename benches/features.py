@@ -6,20 +6,24 @@ only sets up is subtracted.
 """
 
 import argparse
+import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 SCRIPTS = Path(__file__).parent / "features"
+EXAMPLES = Path(__file__).parent.parent / "examples"
 Command = list[str | int | Path]
 
 
 def ms(command: Command, runs: int = 3) -> float:
     def once() -> float:
-        with subprocess.Popen(list(map(str, command))) as process:
+        with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
             _, status, usage = os.wait4(process.pid, 0)
         if status != 0:
             sys.exit(f"{command} failed")
@@ -49,6 +53,31 @@ def source(lines: int) -> str:
 """
     methods = "".join(method.format(number) for number in range(lines // 10))
     return "class Unit { int health = 10; string label; }\n" + methods
+
+
+def diagnostics_ms(binary: str, file: Path) -> float:
+    """The median time from an edit to the language server's diagnostics for it."""
+    with subprocess.Popen([binary, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+
+        def exchange(**message: object) -> float:
+            assert server.stdin and server.stdout
+            body, start = json.dumps(message).encode(), time.perf_counter()
+            server.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+            server.stdin.flush()
+            server.stdout.read(int(server.stdout.readline().split()[1]) + 2)
+            return (time.perf_counter() - start) * 1000
+
+        exchange(id=0, method="initialize", params={})
+        item = {"uri": file.as_uri(), "languageId": "tin", "version": 0, "text": file.read_text()}
+        exchange(method="textDocument/didOpen", params={"textDocument": item})
+        # Typing a statement leaves the file broken at most keystrokes.
+        times = []
+        for column, character in enumerate("total += Missing(level) * 2;"):
+            at = {"line": 5004, "character": column}
+            changes = [{"range": {"start": at, "end": at}, "text": character}]
+            params = {"textDocument": {**item, "text": ""}, "contentChanges": changes}
+            times.append(exchange(method="textDocument/didChange", params=params))
+        return statistics.median(times)
 
 
 def measure(binary: str, work: Path) -> Iterator[tuple[str, str]]:
@@ -82,6 +111,17 @@ def measure(binary: str, work: Path) -> Iterator[tuple[str, str]]:
         other = written("edited.tin", source(2000).replace(old, new))
         ours = (ms(tin("reload.tin", game, other, 40)) - ms(tin("reload.tin", game, other, 0))) / 40
         yield f"Reloading 2,000 lines with 100,000 objects, a {edit} changed", f"{ours:.1f} ms"
+
+    for count in (1000, 10_000):
+        command: Command = [binary, "run", SCRIPTS / "recompile.tin", "--", work / "hot.tin", count]
+        written("hot.tin", "int Step(int n) { return n % 7; }")
+        yield f"{count:,} reloads of a compiled function", f"{mib(command):.1f} MiB"
+    ours = diagnostics_ms(binary, written("typed.tin", source(10_000)))
+    yield "Diagnostics after an edit to 10,000 lines", f"{ours:.0f} ms"
+    on, off = (
+        ms([binary, "run", *flags, EXAMPLES / "hello.tin"], 200) for flags in ([], ["--no-jit"])
+    )
+    yield "A short script", f"{on:.2f} ms; with `--no-jit` {off:.2f} ms"
 
     ours, member = (ms(tin("property.tin", kind)) for kind in ("property", "member"))
     yield "50 million updates of a property", f"{ours:.0f} ms; of a member {member:.0f} ms"

@@ -192,6 +192,14 @@ typedef struct TinLimits {
   double seconds;
 } TinLimits;
 
+// What a debugger needs to attach.
+typedef struct TinDebugAddress {
+  // On 127.0.0.1.
+  uint16_t port;
+  // Like any result, it lasts until the next call.
+  const char *token;
+} TinDebugAddress;
+
 // Takes one printed line, without its newline. It may not use the VM.
 typedef void (*TinPrintSink)(void *user, const char *line, size_t size);
 
@@ -480,6 +488,18 @@ struct TinInterrupt *tin_interrupt_new(struct TinVm *vm);
 void tin_interrupt(const struct TinInterrupt *handle);
 
 void tin_interrupt_free(struct TinInterrupt *handle);
+
+// Lets one debugger at a time attach on 127.0.0.1, if it gives the token. It can then run any
+// script. With the port 0 the system picks one, and with an empty token a random one is made.
+// `address` takes both, and may be null.
+bool tin_listen_for_debugger(struct TinVm *vm,
+                             uint16_t port,
+                             const char *token,
+                             struct TinDebugAddress *address);
+
+// Waits at most `seconds` until a debugger has attached and set its breakpoints. Returns 1 if one
+// is attached, 0 if none is, or -1.
+int32_t tin_wait_for_debugger(struct TinVm *vm, double seconds);
 
 // Takes what scripts print, in place of standard output.
 bool tin_on_print(struct TinVm *vm, TinPrintSink sink, void *user, TinRelease release);

@@ -6,6 +6,7 @@ mod api;
 mod bind;
 mod builtins;
 mod compile;
+mod debug;
 mod objects;
 mod syntax;
 #[cfg(feature = "cli")]
@@ -20,6 +21,7 @@ pub use bind::{
     Arguments, ArrayRef, Data as Value, FromScript, FunctionRef, IntoScript, NativeFn,
     NativeMethod, Parameter, RippleRef, Scope,
 };
+pub use debug::DebugAddress;
 pub use syntax::{Diagnostic, Place, Severity, StackEntry};
 pub use value::{EditMode, Error, ErrorKind, Handle as Object, Result, Vec3};
 pub use vm::{InterruptHandle, Limits, Loader, Vm};

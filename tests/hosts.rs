@@ -205,4 +205,5 @@ fn the_c_manual() {
 #[test]
 fn the_cpp_manual() {
     run_manual("docs/embedding-cpp.md", "cpp");
+    run_manual("docs/editors.md", "cpp");
 }

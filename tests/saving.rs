@@ -9,26 +9,7 @@ use tinscript::{Object, Value};
 const VERSION_1: &str = include_str!("fixtures/version1.save.json");
 
 /// The game that the fixture was saved from.
-const GAME: &str = "
-    struct Stats { int armor = 1; float weight; }
-    limited class Weather {}
-    class Hero {
-        int level = 1;
-        lazy int luck = 0;
-        lazy int unread = 9;
-        computed int power = self.level * 10;
-        callback OnHit;
-        ripple Fell();
-    }
-    void Hero::OnCreate() { Print('created'); object self.bag = create CObjectSet(); }
-    void Hero::OnLoad() { Print('loaded with ', self.bag.Used(), ' things'); }
-    void Hero::OnDestroy() { Print('destroyed'); }
-    int Hero::Twice(int n) { return n * 2; }
-    string Captain::Rank() { return 'captain'; }
-    int Thrice(int n) { return n * 3; }
-    object shrine = create CScriptObject('Shrine');
-    object weather = create Weather();
-    object isle;";
+const GAME: &str = include_str!("fixtures/version1.tin");
 
 /// The game, with the fixture loaded as `isle`.
 fn loaded_game() -> Host {

@@ -22,6 +22,13 @@ using Limits = TinLimits;
 /// The name of each value of an enum, which may go on with a help text.
 template <class E> using Enumerators = std::initializer_list<std::pair<std::string_view, E>>;
 
+/// What a debugger needs to attach.
+struct DebugAddress {
+    /// On 127.0.0.1.
+    std::uint16_t port;
+    std::string token;
+};
+
 /// One scripting world, for one thread at a time. It does not move, since natives refer to it.
 class Vm {
 public:
@@ -465,6 +472,27 @@ public:
 
     /// Compiles hot code to machine code, or stops doing so. True if it will now.
     bool set_jit(bool is_on) { return tin_set_jit(raw(), is_on); }
+
+    /// Lets one debugger at a time attach on 127.0.0.1, if it gives the token. It can then run any
+    /// script. With the port 0 the system picks one, and with an empty token a random one is made.
+    Result<DebugAddress> try_listen_for_debugger(std::uint16_t port = 0,
+                                                 const std::string &token = "") {
+        TinDebugAddress address{};
+        if (!tin_listen_for_debugger(raw(), port, token.c_str(), &address)) {
+            return context_->last_error();
+        }
+        return DebugAddress{address.port, address.token};
+    }
+    DebugAddress listen_for_debugger(std::uint16_t port = 0, const std::string &token = "") {
+        return try_listen_for_debugger(port, token).value();
+    }
+
+    /// Waits until a debugger has attached and set its breakpoints. False if none has in time.
+    Result<bool> try_wait_for_debugger(double seconds) {
+        const int is_attached = tin_wait_for_debugger(raw(), seconds);
+        return is_attached >= 0 ? Result<bool>(is_attached > 0) : context_->last_error();
+    }
+    bool wait_for_debugger(double seconds) { return try_wait_for_debugger(seconds).value(); }
 
     Interrupt interrupt_handle() const { return Interrupt(tin_interrupt_new(raw())); }
 

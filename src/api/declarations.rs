@@ -1,4 +1,4 @@
-//! The host's registrations as Tin source, for `tin check`.
+//! The host's registrations as Tin source, for `tin check` and the language server.
 
 use std::fmt::Write;
 
@@ -13,7 +13,7 @@ pub const VARIADIC_NOTE: &str = "It takes any number of further arguments.";
 impl Vm {
     /// Everything that the host has registered, as a Tin file whose functions have empty bodies.
     /// Saved with a name that ends in `.d.tin`, in the scripts' folder or one above it, it tells
-    /// `tin check` what the host provides.
+    /// `tin check` and editors what the host provides.
     pub fn declarations(&mut self) -> String {
         let help = self.extension::<HelpTexts>().0.clone();
         let mut text =

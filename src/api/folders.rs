@@ -40,6 +40,10 @@ impl Loader for FileSystem {
         )
     }
 
+    fn location(&self, path: &Path) -> Option<PathBuf> {
+        Some(path.to_owned())
+    }
+
     fn exists(&self, path: &Path) -> bool {
         path.is_file()
     }
@@ -52,12 +56,14 @@ impl Loader for FileSystem {
 }
 
 /// The files in one folder.
-pub struct Root(Dir);
+pub struct Root(Dir, PathBuf);
 
 impl Root {
     pub fn open(folder: &Path) -> Result<Root> {
         let opened = Dir::open_ambient_dir(folder, cap_std::ambient_authority());
-        opened.map(Root).map_err(|cause| cannot("open the folder", folder, &cause))
+        opened
+            .map(|opened| Root(opened, FileSystem.identity(folder)))
+            .map_err(|cause| cannot("open the folder", folder, &cause))
     }
 }
 
@@ -86,6 +92,10 @@ impl Loader for Root {
             path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let name = path.file_name().ok_or(io::ErrorKind::IsADirectory)?;
         replace(&self.0.open_dir(folder).map_err(explained)?, Path::new(name), bytes)
+    }
+
+    fn location(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.1.join(path))
     }
 
     fn exists(&self, path: &Path) -> bool {
@@ -133,6 +143,10 @@ impl<L: Loader> Loader for Confined<L> {
 
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         self.0.write(&Self::inside(path)?, bytes)
+    }
+
+    fn location(&self, path: &Path) -> Option<PathBuf> {
+        self.0.location(&Self::inside(path).ok()?)
     }
 
     fn exists(&self, path: &Path) -> bool {

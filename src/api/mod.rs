@@ -4,6 +4,7 @@ mod arrays;
 mod c;
 mod calling;
 mod classes;
+mod debugging;
 mod declarations;
 mod events;
 mod folders;

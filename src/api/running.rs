@@ -138,16 +138,6 @@ impl Vm {
         })
     }
 
-    pub(crate) fn evaluate(
-        &mut self,
-        text: &str,
-        locals: &[(crate::syntax::Symbol, crate::syntax::Type)],
-        values: Vec<Value>,
-    ) -> Result<Value> {
-        let source = Source::new("<input>", &crate::syntax::with_semicolon(text));
-        self.run_source_with(&source, Mode::Prompt(locals), values)
-    }
-
     /// Whether text stops in the middle of a statement, so that a console should read more.
     pub fn is_unfinished(text: &str) -> bool {
         crate::syntax::is_unfinished(text)

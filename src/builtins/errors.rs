@@ -73,6 +73,10 @@ impl Routine for Attempt {
         Ok(())
     }
 
+    fn is_attempt(&self) -> bool {
+        true
+    }
+
     fn allows_waiting(&self) -> bool {
         true
     }

@@ -6,7 +6,7 @@ use crate::bind::{FromScript, Rest};
 use crate::compile::FunctionName;
 use crate::syntax::{Symbol, sym};
 use crate::value::{Result, Str, Value, fail};
-use crate::vm::{Fiber, Library, Vm};
+use crate::vm::{Fiber, Library, Occasion, Vm};
 
 pub fn register(library: &mut Library) {
     library
@@ -37,7 +37,7 @@ pub fn register(library: &mut Library) {
     library.add("IsMethod(namespace, name) // Whether a namespace or an ancestor has a method with this name or hash.", is_method);
     library.add("IsMethodHash(namespace, hash) // The same as IsMethod.", is_method);
     library.add("DebugBreak() // Stops in the debugger, if one is attached.", |vm: &mut Vm| {
-        vm.observe(|it, vm| it.debug_break(vm))
+        vm.tell_debugger(Occasion::Break)
     });
     library.add("LinkNamespaces(child, parent, ...) // Gives a namespace its parents, creating any that do not exist.", link);
     library.add(

@@ -410,6 +410,15 @@ pub struct Signature {
     pub result: Type,
 }
 
+/// Where a debugger may stop: at a statement, at a function's end, or between turns of a loop.
+#[derive(Clone, Copy)]
+pub struct Stop {
+    pub pc: Pc,
+    /// In the source.
+    pub offset: u32,
+    pub is_between_turns: bool,
+}
+
 /// One compiled function, or the top level of a file.
 pub struct Code {
     pub name: FunctionName,
@@ -417,6 +426,8 @@ pub struct Code {
     pub ops: Vec<Op>,
     /// The source of each operation.
     pub spans: Vec<Span>,
+    /// In order.
+    pub stops: Vec<Stop>,
     pub operands: Vec<Operand>,
     pub steps: Vec<Step>,
     pub constants: Vec<Value>,
@@ -443,6 +454,7 @@ impl Code {
             signature,
             ops: vec![Op::Enter],
             spans: vec![place.span],
+            stops: Vec::new(),
             operands: Vec::new(),
             steps: Vec::new(),
             constants: Vec::new(),

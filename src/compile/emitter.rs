@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::file::FileCompiler;
-use super::{Code, Op, Operand, Pc, Slot};
+use super::{Code, Op, Operand, Pc, Slot, Stop};
 use crate::syntax::ast::{Ast, MAX_NESTING, Variable};
 use crate::syntax::{Span, Symbol, Type, stack, sym};
 use crate::value::{self, Value, can_convert, mismatch};
@@ -54,6 +54,8 @@ pub struct Emitter<'f, 'a> {
     pub is_top_level: bool,
     /// Whether a `const` global stands for its value, as it does in a parameter's default.
     pub inlines_constants: bool,
+    /// The last parameter, if it is a list that takes the others' final values.
+    pub final_values: Option<Slot>,
     depth: usize,
     labels: Vec<Pc>,
     readiness: Vec<Readiness>,
@@ -74,6 +76,7 @@ impl<'f, 'a> Emitter<'f, 'a> {
             top: code.locals.len() as Slot,
             is_top_level: false,
             inlines_constants: false,
+            final_values: None,
             depth: 0,
             labels: Vec::new(),
             readiness: vec![Readiness::Defaulted; code.locals.len()],
@@ -117,6 +120,12 @@ impl<'f, 'a> Emitter<'f, 'a> {
 
     pub fn emit(&mut self, op: Op, span: Span) {
         self.code.push(op, span);
+    }
+
+    /// Lets a debugger stop at the next operation.
+    pub fn add_stop(&mut self, span: Span, is_between_turns: bool) {
+        let pc = self.code.ops.len() as Pc;
+        self.code.stops.push(Stop { pc, offset: span.start, is_between_turns });
     }
 
     pub fn temporary(&mut self) -> Slot {

@@ -23,6 +23,7 @@ pub struct Options<'a> {
     /// Whether the top level returns the value of a final expression, as at a prompt.
     pub returns_value: bool,
     /// Variables that the top level takes as arguments: those of a paused call, `self` first.
+    /// The last is a list, to which it appends the others as it returns.
     pub paused_locals: &'a [(Symbol, Type)],
 }
 
@@ -252,6 +253,7 @@ impl<'a> FileCompiler<'a> {
         let has_local_creates = self.local_creates.len() > in_functions;
         let mut emitter = Emitter::new(self, code, &[]);
         emitter.is_top_level = true;
+        emitter.final_values = (options.paused_locals.len() as Slot).checked_sub(1);
         if has_local_creates {
             emitter.allow_create_local();
         }
@@ -359,6 +361,7 @@ impl<'a> FileCompiler<'a> {
             emitter.allow_create_local();
         }
         emitter.body(body);
+        emitter.add_stop(emitter.end_of(body), false);
         emitter.return_statement(None, emitter.end_of(body));
         Some(emitter.finish())
     }

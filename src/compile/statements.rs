@@ -9,6 +9,9 @@ use crate::syntax::{Span, Type, sym};
 impl Emitter<'_, '_> {
     pub fn statement(&mut self, id: StmtId) {
         let (first, &Stmt { ref kind, span }) = (self.top, &self.ast[id]);
+        if kind.runs() {
+            self.add_stop(span, false);
+        }
         match *kind {
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => self.effect(expr),
@@ -85,6 +88,9 @@ impl Emitter<'_, '_> {
             }
             self.bind(next);
             rest = otherwise;
+            if let Some(Stmt { kind: StmtKind::If { .. }, span }) = rest.map(|id| &self.ast[id]) {
+                self.add_stop(*span, false);
+            }
         }
         rest.into_iter().for_each(|last| self.perhaps(|it| it.body(last)));
         self.bind(end);
@@ -124,6 +130,8 @@ impl Emitter<'_, '_> {
         test: Option<ExprId>,
         span: Span,
     ) {
+        let first = self.ast[steps].first().copied().or(test);
+        self.add_stop(first.map_or(span, |id| self.ast[id].span), true);
         self.ast[steps].iter().for_each(|&step| self.effect(step));
         match test {
             Some(test) => self.branch(test, true, start),
@@ -263,6 +271,10 @@ impl Emitter<'_, '_> {
         if self.code.created_locals.is_some() {
             self.emit(Op::DestroyLocals, span);
         }
+        if let Some(array) = self.final_values {
+            (0..array)
+                .for_each(|slot| self.emit(Op::Append { array, src: Operand::Slot(slot) }, span));
+        }
         self.emit(Op::Return { src: result.operand }, span);
     }
 
@@ -276,6 +288,7 @@ impl Emitter<'_, '_> {
 
     /// `include("path");` is a call of `Include` when it runs.
     pub fn include(&mut self, path: &str, span: Span) {
+        self.add_stop(span, false);
         let (base, path) = (self.top, self.text(path, span));
         let (name, args) = (sym::INCLUDE, self.operands(&[path]));
         let result = self.produce(base, Type::Any, span, |base| Op::Call { base, name, args });

@@ -213,6 +213,14 @@ pub enum StmtKind {
     Class(usize),
 }
 
+impl StmtKind {
+    /// Whether it does something itself when it is reached.
+    pub fn runs(&self) -> bool {
+        use StmtKind::*;
+        !matches!(self, Empty | Block(_) | DoWhile { .. } | Label(_) | Function(_) | Class(_))
+    }
+}
+
 /// A type as written, with the first size if it is an array that has one.
 #[derive(Clone, Copy, Debug)]
 pub struct TypeExpr {
@@ -275,6 +283,7 @@ pub struct Class {
     pub name: Name,
     pub parents: Vec<Name>,
     pub properties: Vec<Property>,
+    pub span: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -59,7 +59,25 @@ impl Source {
     /// The bytes of a line, its newline included. Empty past the last line.
     pub fn line_range(&self, line_index: usize) -> Range<usize> {
         let start_of = |index| self.line_starts().get(index).copied().unwrap_or(self.text.len());
-        start_of(line_index)..start_of(line_index + 1)
+        start_of(line_index)..start_of(line_index.saturating_add(1))
+    }
+
+    /// The line and the column of a byte offset as editors count them: from 0, in UTF-16 units.
+    pub fn editor_position(&self, offset: usize) -> (u32, u32) {
+        let line = self.line_index(offset);
+        let before = &self.text[self.line_range(line).start..offset];
+        (line as u32, before.encode_utf16().count() as u32)
+    }
+
+    /// The reverse. A column past the end of its line is at that end.
+    pub fn offset_at(&self, line: u32, column: u32) -> usize {
+        let range = self.line_range(line as usize);
+        let (text, mut units) = (self.text[range.clone()].trim_end_matches('\n'), 0);
+        let past = text.char_indices().find(|(_, character)| {
+            units += character.len_utf16();
+            units > column as usize
+        });
+        range.start + past.map_or(text.len(), |(offset, _)| offset)
     }
 
     /// The `///` lines directly above the line that holds `offset`.

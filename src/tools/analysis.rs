@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use crate::syntax::ast::{Ast, ClassKind, ExprId, ExprKind, Name, StmtKind};
-use crate::syntax::{
-    self, Diagnostic, Diagnostics, Place, Severity, Source, Symbol, Type, did_you_mean,
-};
-use crate::vm::{BUILTIN_RIPPLES, Loader, Mode, Vm};
+use super::known::Known;
+use crate::syntax::ast::{Ast, ExprId, ExprKind, Name, StmtKind};
+use crate::syntax::{self, Diagnostic, Diagnostics, Place, Severity, Source, Type, did_you_mean};
+use crate::vm::{Loader, Mode, Vm};
 
 pub struct File {
     pub identity: PathBuf,
@@ -25,22 +24,18 @@ pub struct Analysis {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// The names that are defined anywhere, by kind.
-#[derive(Default)]
-pub struct Known {
-    pub functions: HashSet<String>,
-    pub methods: HashSet<String>,
-    pub members: HashSet<String>,
-    pub classes: HashSet<String>,
-    /// Names that a script asks about or links by text, and so knows may not be there.
-    mentioned: HashSet<String>,
+/// A VM that knows all that a script run by `tin` can use.
+pub fn idle_vm(loader: impl Loader + 'static) -> Vm {
+    let mut vm = Vm::new();
+    vm.set_loader(loader);
+    _ = super::process::register(&mut vm, &super::console::Console::new(), Vec::new());
+    vm
 }
 
 impl Analysis {
     pub fn of(path: &Path, loader: impl Loader + 'static) -> Analysis {
-        let mut analysis = Analysis { vm: Vm::new(), files: Vec::new(), diagnostics: Vec::new() };
-        analysis.vm.set_loader(loader);
-        _ = super::process::register(&mut analysis.vm, &super::console::Console::new(), Vec::new());
+        let mut analysis =
+            Analysis { vm: idle_vm(loader), files: Vec::new(), diagnostics: Vec::new() };
         let mut pending: Vec<(PathBuf, Option<Place>)> = vec![(path.to_owned(), None)];
         pending.extend(host_declarations(path).into_iter().map(|path| (path, None)));
         while let Some((path, named_at)) = pending.pop() {
@@ -70,104 +65,15 @@ impl Analysis {
         });
         self.diagnostics
             .extend(installed.err().iter().flat_map(|error| error.diagnostics()).cloned());
-        let includes = ast.stmts().iter().filter_map(|stmt| match stmt.kind {
-            StmtKind::Include(path) => Some((&ast[path], stmt.span, false)),
-            _ => None,
-        });
-        let calls = ast.exprs().iter().filter_map(|expr| {
-            let (name, args) = call_of(&ast, expr.kind)?;
-            let path = text_of(&ast, *args.first()?)
-                .filter(|_| matches!(&vm.symbols[name.symbol], "Include" | "Exec"))?;
-            Some((path, expr.span, args.len() > 1))
-        });
-        let mut named: Vec<_> = includes.chain(calls).collect();
-        named.sort_by_key(|(_, span, _)| span.start);
-        let resolved = named.into_iter().filter_map(|(path, span, is_optional)| {
-            let path = Some(vm.resolve_from(Some(&source), path))
-                .filter(|path| !is_optional || vm.file_exists(path))?;
-            Some((path, Some(Place::new(&source, span))))
-        });
-        let resolved = resolved.collect();
+        let named = named_files(vm, &ast, &source);
         self.files.push(File { identity, source, ast });
-        resolved
+        named.into_iter().map(|(path, place)| (path, Some(place))).collect()
     }
 
     /// Adds what the built-ins and these files define.
     pub fn gather(&mut self, known: &mut Known) {
-        let vm = &mut self.vm;
-        for class in vm.library.classes.keys() {
-            vm.namespace_named(class);
-        }
-        let text = |name: Symbol| vm.symbols[name].to_owned();
-        known.functions.extend(vm.function_names("").map(str::to_owned));
-        let builtin_methods =
-            vm.library.functions.iter().filter(|(namespace, _)| !namespace.is_empty());
-        known.methods.extend(
-            builtin_methods.flat_map(|(_, methods)| methods.keys()).map(|&name| name.to_owned()),
-        );
-        known.classes.extend(vm.namespace_names().map(str::to_owned));
-        known.members.extend(
-            vm.classes
-                .iter()
-                .flat_map(|(_, class)| class.properties.keys())
-                .chain(&BUILTIN_RIPPLES)
-                .map(|&it| text(it)),
-        );
-        for File { ast, .. } in &self.files {
-            for function in &ast.functions {
-                let names = if function.namespace.is_some() {
-                    &mut known.methods
-                } else {
-                    &mut known.functions
-                };
-                names.insert(text(function.name.symbol));
-                known.classes.extend(
-                    function.namespace.iter().chain(&function.parents).map(|it| text(it.symbol)),
-                );
-                let holders = function.params.iter().chain(&function.locals);
-                known.mentioned.extend(
-                    holders.filter(|it| it.ty.ty == Type::Function).map(|it| text(it.name.symbol)),
-                );
-            }
-            known.mentioned.extend(
-                ast.globals
-                    .iter()
-                    .filter(|it| it.ty.ty == Type::Function)
-                    .map(|it| text(it.name.symbol)),
-            );
-            for class in &ast.classes {
-                let names = if class.kind == ClassKind::Struct {
-                    &mut known.functions
-                } else {
-                    &mut known.classes
-                };
-                names.insert(text(class.name.symbol));
-                known
-                    .members
-                    .extend(class.properties.iter().map(|it| text(it.variable.name.symbol)));
-            }
-            known.members.extend(declared_members(ast).map(|(name, _)| text(name.symbol)));
-            let asks = [
-                "IsFunction",
-                "IsMethod",
-                "HasMethod",
-                "HasMember",
-                "ObjectHasMethod",
-                "IsNamespace",
-                "LinkNamespaces",
-            ];
-            let questions = ast
-                .exprs()
-                .iter()
-                .filter_map(|it| call_of(ast, it.kind))
-                .filter(|(it, _)| asks.contains(&&vm.symbols[it.symbol]));
-            known.mentioned.extend(
-                questions
-                    .flat_map(|(_, args)| args)
-                    .filter_map(|&arg| text_of(ast, arg))
-                    .map(str::to_owned),
-            );
-        }
+        known.add_builtins(&mut self.vm);
+        self.files.iter().for_each(|file| known.add_file(&file.ast, &self.vm.symbols));
     }
 
     /// Warns of the names that nothing defines, and of calls with too many arguments.
@@ -239,6 +145,28 @@ impl Analysis {
     }
 }
 
+/// The files that one loads by literal paths, in order, with where it names each.
+pub fn named_files(vm: &Vm, ast: &Ast, source: &Arc<Source>) -> Vec<(PathBuf, Place)> {
+    let includes = ast.stmts().iter().filter_map(|stmt| match stmt.kind {
+        StmtKind::Include(path) => Some((&ast[path], stmt.span, false)),
+        _ => None,
+    });
+    let calls = ast.exprs().iter().filter_map(|expr| {
+        let (name, args) = call_of(ast, expr.kind)?;
+        let path = text_of(ast, *args.first()?)
+            .filter(|_| matches!(&vm.symbols[name.symbol], "Include" | "Exec"))?;
+        Some((path, expr.span, args.len() > 1))
+    });
+    let mut named: Vec<_> = includes.chain(calls).collect();
+    named.sort_by_key(|(_, span, _)| span.start);
+    let resolved = named.into_iter().filter_map(|(path, span, is_optional)| {
+        let path = Some(vm.resolve_from(Some(source), path))
+            .filter(|path| !is_optional || vm.file_exists(path))?;
+        Some((path, Place::new(source, span)))
+    });
+    resolved.collect()
+}
+
 /// The name that a call is made by, be it a function's or a method's, and its arguments.
 pub fn call_of(ast: &Ast, kind: ExprKind) -> Option<(Name, &[ExprId])> {
     let ExprKind::Call(callee, args) = kind else { return None };
@@ -267,7 +195,7 @@ pub fn declared_members(ast: &Ast) -> impl Iterator<Item = (Name, Type)> {
 }
 
 /// The `.d.tin` files in the nearest folder, from the script's upward, that has any.
-fn host_declarations(script: &Path) -> Vec<PathBuf> {
+pub fn host_declarations(script: &Path) -> Vec<PathBuf> {
     let in_folder = |folder: &Path| {
         let entries = std::fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
         let mut found: Vec<PathBuf> =

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use foldhash::HashSet;
 
-use super::analysis::{Analysis, Known};
+use super::analysis::Analysis;
+use super::known::Known;
 use super::session::Session;
 use crate::api::FileSystem;
 use crate::value::Result;

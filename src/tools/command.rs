@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::picture::Target;
 use super::session::Session;
-use super::{check, play, repl};
+use super::{check, dap, lsp, play, repl};
 use crate::value::{Error, Result};
 use crate::vm::Mode;
 
@@ -59,6 +59,14 @@ enum Command {
     },
     /// Show a script's bytecode beside its source
     Disasm { file: PathBuf },
+    /// Be an editor's language server, on standard input and output
+    Lsp {
+        /// Some editors pass this
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Be an editor's debug adapter, on standard input and output
+    Dap,
 }
 
 #[derive(Args, Default)]
@@ -135,6 +143,8 @@ pub fn main() -> ExitCode {
         Some(Command::Disasm { file }) => {
             Session::run(RunOptions::default(), |session| disassemble(session, &file))
         }
+        Some(Command::Lsp { .. }) => lsp::serve(),
+        Some(Command::Dap) => dap::serve(),
         None => Session::run(line.options, |session| match (line.file, line.code) {
             (Some(file), _) if line.interactive => repl::run(session, |it| it.vm.run_file(&file)),
             (_, Some(code)) if line.interactive => repl::run(session, |it| run_code(it, &code)),

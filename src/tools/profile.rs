@@ -59,7 +59,7 @@ impl Profiler {
 }
 
 impl Observer for Profiler {
-    fn sample(&mut self, vm: &mut Vm) {
+    fn sample(&mut self, vm: &Vm) {
         let time = Duration::from_micros(self.unassigned.swap(0, Ordering::Relaxed));
         let (mut times, mut seen) = (self.times.borrow_mut(), HashSet::default());
         let calls = vm

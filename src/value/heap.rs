@@ -197,6 +197,8 @@ pub enum Signal {
     Timeout = 2,
     /// The profiler wants to know what is running.
     Sample = 4,
+    /// A debugger's client has sent something.
+    Message = 8,
 }
 
 /// The [`Signal`]s that are raised.
@@ -242,7 +244,7 @@ impl Signals {
     }
 
     #[inline]
-    fn is_raised(&self, signal: Signal) -> bool {
+    pub fn is_raised(&self, signal: Signal) -> bool {
         self.raised.load(Ordering::Relaxed) & signal as u32 != 0
     }
 

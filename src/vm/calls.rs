@@ -39,10 +39,16 @@ impl Vm {
                 if !self.fiber.may_push() && function.counts_as_call() {
                     self.check_call_depth()?;
                 }
-                if self.heap.signals().is_any_raised() {
+                let has_signal = self.heap.signals().is_any_raised();
+                if has_signal {
                     self.attend()?;
                 }
-                self.fiber.push_call(function, base).map(|()| Some(function.code.signature.result))
+                self.fiber.push_call(function, base)?;
+                if has_signal {
+                    // Its first operation sees to what is left.
+                    self.fiber.go_to(0);
+                }
+                Ok(Some(function.code.signature.result))
             }
             Callable::Native(native) => {
                 let result = self.call_on_slots(native, base, wanted)?;

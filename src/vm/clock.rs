@@ -64,6 +64,7 @@ impl Vm {
             fail!("a tick cannot last {ms} ms");
         }
         self.as_one_frame(|vm| {
+            vm.answer_debugger()?;
             vm.frame_runner.map_or(Ok(()), |runner| (runner.before_tick)(vm))?;
             if vm.clock.is_paused {
                 return Ok(());

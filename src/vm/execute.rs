@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::destruction::Destruction;
-use super::{Function, Vm};
+use super::{Function, Occasion, Vm};
 use crate::compile::{Code, Op, Operand, Operands, Pc, Slot};
 use crate::syntax::Type;
 use crate::value::{self, Result, Value, Vec3, fail};
@@ -25,10 +25,14 @@ impl Vm {
             if matches!(function.code.ops[pc as usize], Op::Enter | Op::Loop) {
                 if self.heap.signals().is_any_raised() {
                     self.attend()?;
+                    self.answer_debugger()?;
                 }
                 if self.try_typed_code(&function, pc) {
                     return Ok(());
                 }
+            }
+            if self.is_debugged {
+                self.tell_debugger(Occasion::Operation)?;
             }
             let jump = self.execute(Site { function: &function, pc })?;
             if self.fiber.top_id() != frame {

@@ -426,6 +426,24 @@ impl Fiber {
         unsafe { std::slice::from_raw_parts(start, below + self.free_slot() as usize) }
     }
 
+    /// Tells it from any other that exists at the same time.
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    /// Puts a value in a slot of one of [`Fiber::calls`], in the place of one of its type.
+    pub fn replace_local(&mut self, call: usize, slot: Slot, value: Value) -> Result<()> {
+        let frame = self.frames().iter().rev().filter(|it| !it.function.is_null()).nth(call);
+        // SAFETY: a frame's function is alive, and its slots are in the buffer.
+        let target = frame
+            .filter(|frame| (slot as usize) < unsafe { &*frame.function }.code.locals.len())
+            .map(|frame| unsafe { &mut *frame.base.add(slot as usize) });
+        match target.filter(|target| target.ty() == value.ty()) {
+            Some(target) => crate::value::assign(target, value),
+            None => Err(crate::value::error!("the variable is no longer there")),
+        }
+    }
+
     /// Whether it has grown too large to be worth keeping for reuse.
     pub fn is_large(&self) -> bool {
         self.slots.len() > 1 << 12

@@ -39,6 +39,11 @@ pub trait Loader {
         false
     }
 
+    /// Where a file is on the disk, if it is. A debugger shows it from there.
+    fn location(&self, _path: &Path) -> Option<PathBuf> {
+        None
+    }
+
     /// The same for every path to one file.
     fn identity(&self, path: &Path) -> PathBuf {
         let mut identity = PathBuf::new();
@@ -196,6 +201,17 @@ impl Vm {
             }
         }
         Ok(reloaded)
+    }
+
+    /// Runs text as a prompt does. See [`Options::paused_locals`] for `locals`.
+    pub(crate) fn evaluate(
+        &mut self,
+        text: &str,
+        locals: &[(Symbol, Type)],
+        values: Vec<Value>,
+    ) -> Result<Value> {
+        let source = Source::new("<input>", &syntax::with_semicolon(text));
+        self.run_source_with(&source, Mode::Prompt(locals), values)
     }
 
     pub(crate) fn run_source(&mut self, source: &Arc<Source>, mode: Mode) -> Result<Value> {

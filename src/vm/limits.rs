@@ -97,7 +97,7 @@ enum State {
 }
 
 impl Watchdog {
-    fn spawn(limit: Duration, signals: Arc<Signals>) -> Result<Watchdog> {
+    pub fn spawn(limit: Duration, signals: Arc<Signals>) -> Result<Watchdog> {
         let shared =
             Arc::new(Shared { state: Mutex::new(State::Idle), retired: Condvar::new(), signals });
         let theirs = shared.clone();

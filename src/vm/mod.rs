@@ -11,6 +11,7 @@ mod clock;
 mod collections;
 mod context;
 mod creation;
+mod debugging;
 mod destruction;
 mod execute;
 pub(crate) mod fast;
@@ -50,16 +51,17 @@ pub use clock::FrameRunner;
 pub use collections::natural_type;
 pub use context::Names;
 pub use creation::Birth;
+pub use debugging::{Debugger, Occasion};
 pub use destruction::Destruction;
-pub use fiber::Fiber;
+pub use fiber::{Call, Fiber};
 pub use files::{Loader, Mode, cannot};
 pub use function::{Callable, Function, Intrinsic, Native, NativeCall, Role, declaration, literal};
 pub use library::{Library, MakeNative};
-pub use limits::{InterruptHandle, Limits};
+pub use limits::{InterruptHandle, Limits, Watchdog};
 pub use members::{BUILTIN_RIPPLES, Reading};
 pub use migration::{MemberEdit, Pending};
-pub use output::guard_panic;
-pub use requests::{Callee, Work, hash_of};
+pub use output::{Echo, guard_panic};
+pub use requests::{Callee, Request, Work, hash_of};
 pub use ripples::Handler;
 pub use routine::{Arguments, Deferred, Forward, Routine, Step};
 
@@ -105,9 +107,12 @@ pub struct Vm {
 
     // The host's settings.
     pub(crate) limits: Limits,
-    watchdog: Option<limits::Watchdog>,
+    pub(crate) watchdog: Option<limits::Watchdog>,
     pub(crate) output: output::Output,
     pub(crate) observer: Option<Box<dyn Observer>>,
+    pub(crate) debugger: Option<Box<dyn Debugger>>,
+    /// Whether the debugger has a client, and so hears of each operation in bytecode.
+    pub(crate) is_debugged: bool,
     /// What runs a frame after each tick's requests, once anything takes part in frames.
     pub(crate) frame_runner: Option<clock::FrameRunner>,
 
@@ -116,13 +121,10 @@ pub struct Vm {
     pub(crate) charge: Charge,
 }
 
-/// Watches scripts run: a profiler or a debugger.
+/// Watches scripts run, for a profile.
 pub trait Observer {
     /// Called at the next call or loop after [`crate::value::Signal::Sample`] is raised.
-    fn sample(&mut self, _vm: &mut Vm) {}
-
-    /// Called by the built-in `DebugBreak`.
-    fn debug_break(&mut self, _vm: &mut Vm) {}
+    fn sample(&mut self, vm: &Vm);
 }
 
 impl Vm {
@@ -154,6 +156,8 @@ impl Vm {
             watchdog: None,
             output: output::Output::default(),
             observer: None,
+            debugger: None,
+            is_debugged: false,
             frame_runner: None,
             scratch: None,
             charge: Charge::empty(&heap),
@@ -188,14 +192,6 @@ impl Vm {
             self.extensions.push((TypeId::of::<T>(), Box::<T>::default()));
             self.extensions.len() - 1
         })
-    }
-
-    /// Tells the observer something, unless that is what is running.
-    pub(crate) fn observe(&mut self, tell: impl FnOnce(&mut dyn Observer, &mut Vm)) {
-        if let Some(mut observer) = self.observer.take() {
-            tell(&mut *observer, self);
-            self.observer = Some(observer);
-        }
     }
 
     /// Lends out a buffer for putting text together, so that each use need not allocate one.

@@ -11,11 +11,15 @@ use crate::value::{Error, ErrorKind, Result, error};
 pub type PrintSink = Box<dyn FnMut(&str) -> io::Result<()>>;
 pub type ErrorSink = Box<dyn FnMut(&Diagnostic)>;
 
+pub type Echo = Box<dyn Fn(&str, bool)>;
+
 #[derive(Default)]
 pub struct Output {
     /// Without one, text goes to standard output, and diagnostics to standard error.
     pub print: Option<PrintSink>,
     pub errors: Option<ErrorSink>,
+    /// A debugger's, which gets a copy of both. It is told whether a line is a diagnostic.
+    pub echo: Option<Echo>,
     pub error_count: usize,
     /// The places that have failed in a tick since the last redefinition.
     reported: HashSet<(String, Span)>,
@@ -30,6 +34,7 @@ impl Output {
 impl Vm {
     /// Prints one line. A reader that has gone away ends the script quietly.
     pub(crate) fn print_line(&mut self, line: &str) -> Result<()> {
+        self.output.echo.as_ref().inspect(|echo| echo(line, false));
         let printed = match &mut self.output.print {
             Some(sink) => guard_panic(|| Ok(sink(line)))?,
             None => writeln!(io::stdout(), "{line}"),
@@ -60,6 +65,7 @@ impl Vm {
 
     pub(crate) fn emit(&mut self, diagnostic: &Diagnostic) {
         self.output.error_count += usize::from(diagnostic.severity == Severity::Error);
+        self.output.echo.as_ref().inspect(|echo| echo(&diagnostic.to_string(), true));
         // If reporting fails, there is nowhere left to report that.
         match &mut self.output.errors {
             Some(sink) => {

@@ -67,6 +67,11 @@ impl Requests {
         self.places.get_mut(place as usize)?.as_mut()
     }
 
+    #[inline]
+    pub fn at(&self, place: u32) -> Option<&Request> {
+        self.places.get(place as usize)?.as_ref()
+    }
+
     pub fn place_of(&self, id: i32) -> Option<u32> {
         self.by_id.get(&id).copied()
     }
@@ -102,8 +107,7 @@ impl Requests {
 
     #[inline]
     pub fn is_valid(&self, ticket: &Ticket) -> bool {
-        let request = self.places.get(ticket.request as usize).and_then(Option::as_ref);
-        request
+        self.at(ticket.request)
             .is_some_and(|it| it.is_queued && it.serial == ticket.serial && it.due == ticket.due())
     }
 

@@ -24,6 +24,11 @@ pub trait Routine {
         false
     }
 
+    /// Whether it is a `Try`.
+    fn is_attempt(&self) -> bool {
+        false
+    }
+
     /// Whether it reports the errors of what it calls, and goes on.
     fn is_entry_point(&self) -> bool {
         false

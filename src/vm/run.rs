@@ -233,8 +233,11 @@ impl Vm {
     /// Answers the signals that are raised.
     #[cold]
     pub(super) fn attend(&mut self) -> Result<()> {
-        if self.heap.signals().take(Signal::Sample) {
-            self.observe(|observer, vm| observer.sample(vm));
+        if self.heap.signals().take(Signal::Sample)
+            && let Some(mut observer) = self.observer.take()
+        {
+            observer.sample(self);
+            self.observer = Some(observer);
         }
         self.heap.check_stop()
     }

@@ -2,7 +2,7 @@
 
 use super::destruction::Destruction;
 use super::fiber::{Activity, Fiber};
-use super::{Role, Vm};
+use super::{Occasion, Role, Vm};
 use crate::compile::Op;
 use crate::syntax::StackEntry;
 use crate::value::{Error, ErrorKind, Handle, Result, Value};
@@ -11,7 +11,11 @@ impl Vm {
     /// Ends frames until something deals with the error. If nothing does, the fiber is empty.
     #[cold]
     pub(super) fn unwind(&mut self, error: Error) -> Result<()> {
+        let is_new = error.place().is_none();
         let mut error = error.with_stack(|| self.call_stack());
+        if self.is_debugged && is_new && error.place().is_some() && !error.stops_everything() {
+            error = self.tell_debugger(Occasion::Error(&error)).err().unwrap_or(error);
+        }
         self.discard_aftermath();
         loop {
             error = match self.fiber.activity() {

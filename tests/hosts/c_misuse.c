@@ -92,6 +92,8 @@ static void null_vm(void) {
     CHECK(!tin_set_mouse(vm, 0, 0));
     CHECK(!tin_set_root(vm, "."));
     CHECK(!tin_set_seed(vm, 1));
+    CHECK(!tin_listen_for_debugger(vm, 0, "", NULL));
+    CHECK(tin_wait_for_debugger(vm, 0) == -1);
     CHECK(tin_time(vm) == 0);
     CHECK(!tin_update(vm, 1));
     CHECK(releases == 9);

@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::errors::{TinError, view};
 use super::values::{Arena, TinType, TinValue, give, script_type};
 use super::{State, TinRelease, TinVm, User, attempt, enter, required, slice, text};
+use crate::debug::DebugAddress;
 use crate::syntax::Type;
 use crate::value::{self, error};
 use crate::vm::{InterruptHandle, Limits, Loader, Vm};
@@ -122,6 +123,44 @@ pub unsafe extern "C" fn tin_interrupt_free(handle: *mut TinInterrupt) {
     if !handle.is_null() {
         drop(Box::from_raw(handle));
     }
+}
+
+/// What a debugger needs to attach.
+#[repr(C)]
+pub struct TinDebugAddress {
+    /// On 127.0.0.1.
+    pub port: u16,
+    /// Like any result, it lasts until the next call.
+    pub token: *const c_char,
+}
+
+/// Lets one debugger at a time attach on 127.0.0.1, if it gives the token. It can then run any
+/// script. With the port 0 the system picks one, and with an empty token a random one is made.
+/// `address` takes both, and may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_listen_for_debugger(
+    vm: *mut TinVm,
+    port: u16,
+    token: *const c_char,
+    address: *mut TinDebugAddress,
+) -> bool {
+    attempt(vm, |vm, state| {
+        let DebugAddress { port, token } =
+            vm.listen_for_debugger(port, text(token, "the token")?)?;
+        if !address.is_null() {
+            address.write(TinDebugAddress { port, token: state.keep_text(&token) });
+        }
+        Ok(())
+    })
+}
+
+/// Waits at most `seconds` until a debugger has attached and set its breakpoints. Returns 1 if one
+/// is attached, 0 if none is, or -1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_wait_for_debugger(vm: *mut TinVm, seconds: f64) -> i32 {
+    let patience = Duration::try_from_secs_f64(seconds)
+        .map_err(|_| error!("cannot wait for {seconds} seconds"));
+    enter(vm, |vm, _| vm.wait_for_debugger(patience?)).map_or(-1, i32::from)
 }
 
 /// Takes one printed line, without its newline. It may not use the VM.

@@ -86,8 +86,9 @@ impl Lowerer<'_> {
 
     /// Whether an operand is a struct that no other function can reach.
     pub fn is_private(&self, operand: Operand) -> bool {
-        // A getter's `self` is not a copy.
+        // A getter's `self` is not a copy, and a debugger reaches everything.
         self.function.role != Role::Getter
+            && !self.vm.is_debugged
             && matches!(operand, Operand::Slot(slot) | Operand::Take(slot)
                 if slot < self.out.first_temporary || self.within_locals.contains(&slot))
     }

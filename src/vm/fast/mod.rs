@@ -98,6 +98,9 @@ impl Vm {
 
     #[cold]
     fn specialise(&mut self, function: &Rc<Function>) {
+        if self.is_traced(&function.code) {
+            return function.profile.mark_stale();
+        }
         let Some(lowered) = lower::lower(self, function) else { return };
         #[cfg(feature = "jit")]
         let gates = self.fast.native.countdowns(function, &lowered);

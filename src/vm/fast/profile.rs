@@ -120,6 +120,10 @@ impl Profile {
         self.bodies.borrow().last().cloned()
     }
 
+    pub fn mark_stale(&self) {
+        self.is_stale.set(true);
+    }
+
     pub fn reset(&self) {
         self.entry.set(enter());
         self.bodies.borrow_mut().clear();

@@ -1,0 +1,161 @@
+//! Does everything to a game in a random order. The tiers must agree, and all memory come back.
+//!
+//! It counts every allocation of the process, so this file has one test.
+#![expect(unsafe_code)]
+
+mod common;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use common::Host;
+use rand_core::{Rng, SeedableRng};
+use rand_pcg::Pcg32;
+use tinscript::{ErrorKind, Tier};
+
+struct Counting;
+
+static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: the system's allocator does the work.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.fetch_add(layout.size(), Ordering::Relaxed);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        ALLOCATED.fetch_sub(layout.size(), Ordering::Relaxed);
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+/// `$` is the number of the version.
+const GAME: &str = "
+struct Stats { int armor = $; string label; }
+ripple Alarm(int level);
+class Thing { int count; Stats stats; string[] log; hashtable notes; object friend; ripple Poked(string why); }
+class Mover : CInstance, Thing { }
+class Bag : CObjectGroup, Thing { }
+class Club : CObjectSet, Thing { }
+object[8] gThings;
+object[] gAll;
+int gSum;
+int gLast;
+
+void Thing::OnCreate() { gAll:push(self); self.stats.label = StringCat('thing ', gAll:count()); }
+void Thing::OnLoad() { gAll:push(self); }
+void Thing::OnDestroy() { gSum += self.count * $; Alarm.Fire(0); }
+void Thing::Note(string why) { self.log:push(why + '$'); self.notes[self.count++] = self.stats; }
+void Thing::Hear(int level) { gSum = gSum * 3 + 6 / (level + 1); self.count += level; }
+void Thing::Live(int turns) { for (; turns > 0; --turns) { create_local Thing(); Wait(10); self.Note('lived'); } }
+void Thing::Listen() { self.Note(self.Poked.Wait()); }
+void Thing::Quit() { destroy self; }
+void Mover::OnStep(float dt) { self.count += $; self.radius = 1; }
+void Mover::OnCollision<Mover>(object other) { gSum += other.count; }
+void Bag::OnAdd(object thing) { self.Note('added'); }
+void Churn() { for (int i = 0; i < 30; ++i) { object it = create Thing(); it.Note('brief'); destroy it; } }
+void Show() { foreach (object it : gThings) if (it) Print(it.count, it.stats, it.log, it.notes:count()); Print(gSum); }
+void Clear() {
+    foreach (object it : gAll) if (it) destroy it;
+    gAll:clear(); gAll = {}; gSum = 0;
+}
+";
+
+/// `@` is one of the things, and `#` a small number.
+const ACTIONS: &[&str] = &[
+    "@ = create Thing();",
+    "@ = create Mover('Named');",
+    "@ = create Bag();",
+    "@ = create Club();",
+    "@ = create Kind#();",
+    "LinkNamespaces('Kind#', 'Thing');",
+    "destroy @;",
+    "@.SetParent(@);",
+    "@.AddObject(@);",
+    "@.friend = @;",
+    "@.stats = @.stats;",
+    "{ object copy = @.Clone(); gAll:push(copy); @ = copy; }",
+    "gLast = schedule(@, # * 10, 'Note', StringCat('due', #));",
+    "gLast = repeat(@, 10 + #, 'Hear', # - 1);",
+    "schedule(@, #, 'Quit');",
+    "ScheduleCancel(gLast);",
+    "gLast = Start(@.Live, #);",
+    "Start(@.Listen);",
+    "Alarm.Connect(@.Hear);",
+    "@.Poked.Connect(@.Note);",
+    "@.Poked.Once(@.Quit);",
+    "@.Destroying.Connect(@.Quit);",
+    "Alarm.Fire(# - 1);",
+    "@.Poked.Fire('poked');",
+    "SaveObjects(@, 'save.json');",
+    "@ = LoadObjects('save.json', @);",
+    "Churn();",
+    "Tick(16);",
+    "Tick(# * 9);",
+    "Show();",
+];
+
+/// Plays a seed's actions and destroys all that is left. Returns what the host has seen.
+fn episode(host: &mut Host, seed: u64) -> Vec<String> {
+    let mut dice = Pcg32::seed_from_u64(seed);
+    let mut below = |bound: usize| dice.next_u32() as usize % bound;
+    let mut seen = Vec::new();
+    for _ in 0..120 {
+        if below(20) == 0 {
+            host.folder.write("game.tin", GAME.replace('$', &below(3).to_string()));
+            host.reload("game.tin").unwrap();
+        }
+        let mut code = String::new();
+        for character in ACTIONS[below(ACTIONS.len())].chars() {
+            match character {
+                '@' => code += &format!("gThings[{}]", below(4)),
+                '#' => code += &below(4).to_string(),
+                _ => code.push(character),
+            }
+        }
+        if let Err(error) = host.exec("action", &code) {
+            assert_eq!(error.kind(), ErrorKind::Runtime, "{error}");
+            seen.push(error.message().to_owned());
+        }
+    }
+    host.run("Show(); Clear(); Tick(1000);");
+    assert!(!host.has_work());
+    let reported = host.reported().into_iter().map(|it| it.message);
+    seen.into_iter().chain(host.printed()).chain(reported).collect()
+}
+
+fn play(tier: Tier, seed: u64) -> Vec<String> {
+    let mut host = Host::with(&GAME.replace('$', "0"));
+    assert!(host.set_tier(tier));
+    let seen = episode(&mut host, seed);
+    // Shapes and stacks grow to fit the game. Nothing else may stay.
+    host.set_tier(Tier::Bytecode);
+    let held = [(); 4].map(|()| {
+        episode(&mut host, seed);
+        host.memory_used()
+    });
+    assert_eq!(held[2], held[3], "seed {seed} in {tier:?} keeps growing: {held:?}");
+    seen
+}
+
+#[test]
+fn a_random_life_is_the_same_in_every_tier_and_leaves_nothing() {
+    let has_native = cfg!(all(feature = "jit", target_arch = "x86_64"));
+    let tiers =
+        [Tier::EagerInterpreter, if has_native { Tier::EagerNative } else { Tier::Interpreter }];
+    // What a process sets up once is set up here.
+    play(tiers[1], 0);
+    for seed in 0..std::env::var("TIN_PROGRAMS").map_or(6, |count| count.parse().unwrap()) {
+        let before = ALLOCATED.load(Ordering::Relaxed);
+        let expected = play(Tier::Bytecode, seed);
+        tiers
+            .into_iter()
+            .for_each(|tier| assert_eq!(play(tier, seed), expected, "seed {seed} in {tier:?}"));
+        drop(expected);
+        assert_eq!(ALLOCATED.load(Ordering::Relaxed), before, "seed {seed} has leaked");
+    }
+}
