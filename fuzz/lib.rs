@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use tinscript::{Error, Limits, Loader, Vm};
 
-/// One file, whatever its name.
+/// One file, under any name that has no folder.
 pub struct OneFile(pub RefCell<Vec<u8>>);
 
 impl Loader for OneFile {
-    fn read(&self, _: &Path, _: usize) -> io::Result<Vec<u8>> {
-        Ok(self.0.borrow().clone())
+    fn read(&self, path: &Path, _: usize) -> io::Result<Vec<u8>> {
+        let is_there = path.components().count() == 1;
+        is_there.then(|| self.0.borrow().clone()).ok_or(io::ErrorKind::NotFound.into())
     }
 
     fn write(&self, _: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -139,3 +139,17 @@ fn a_subclass_has_its_parents_members() {
     child.constructor(|| Child(Base(27.0)));
     assert_eq!(host.run("object child = create Child(); ++child.value"), "28.0000");
 }
+
+#[test]
+fn a_loader_with_endless_includes_ends_at_the_depth_limit() {
+    struct Endless;
+    impl tinscript::Loader for Endless {
+        fn read(&self, _: &std::path::Path, _: usize) -> std::io::Result<Vec<u8>> {
+            Ok(b"include('deeper/game.tin');".to_vec())
+        }
+    }
+    let mut host = common::Host::new();
+    host.set_loader(Endless);
+    let error = host.exec_file("game.tin").expect_err("it has no end");
+    assert_eq!(error.kind(), tinscript::ErrorKind::DepthLimit);
+}

@@ -42,12 +42,13 @@ class Mover : CInstance, Thing { }
 class Bag : CObjectGroup, Thing { }
 class Club : CObjectSet, Thing { }
 object[8] gThings;
-object[] gAll;
+object gHome = GetWorld();
+int gMade;
 int gSum;
 int gLast;
 
-void Thing::OnCreate() { gAll:push(self); self.stats.label = StringCat('thing ', gAll:count()); }
-void Thing::OnLoad() { gAll:push(self); }
+void Thing::OnCreate() { self.stats.label = StringCat('thing ', ++gMade); }
+void Thing::OnLoad() { Alarm.Connect(self.Hear); }
 void Thing::OnDestroy() { gSum += self.count * $; Alarm.Fire(0); }
 void Thing::Note(string why) { self.log:push(why + '$'); self.notes[self.count++] = self.stats; }
 void Thing::Hear(int level) { gSum = gSum * 3 + 6 / (level + 1); self.count += level; }
@@ -59,10 +60,7 @@ void Mover::OnCollision<Mover>(object other) { gSum += other.count; }
 void Bag::OnAdd(object thing) { self.Note('added'); }
 void Churn() { for (int i = 0; i < 30; ++i) { object it = create Thing(); it.Note('brief'); destroy it; } }
 void Show() { foreach (object it : gThings) if (it) Print(it.count, it.stats, it.log, it.notes:count()); Print(gSum); }
-void Clear() {
-    foreach (object it : gAll) if (it) destroy it;
-    gAll:clear(); gAll = {}; gSum = 0;
-}
+void Clear() { object old = GetWorld(); SetWorld(gHome); destroy old; gSum = gMade = 0; }
 ";
 
 /// `@` is one of the things, and `#` a small number.
@@ -78,9 +76,9 @@ const ACTIONS: &[&str] = &[
     "@.AddObject(@);",
     "@.friend = @;",
     "@.stats = @.stats;",
-    "{ object copy = @.Clone(); gAll:push(copy); @ = copy; }",
+    "@ = @.Clone();",
     "gLast = schedule(@, # * 10, 'Note', StringCat('due', #));",
-    "gLast = repeat(@, 10 + #, 'Hear', # - 1);",
+    "gLast = repeat(0, 10 + #, @.Hear, # - 1);",
     "schedule(@, #, 'Quit');",
     "ScheduleCancel(gLast);",
     "gLast = Start(@.Live, #);",
@@ -104,6 +102,7 @@ fn episode(host: &mut Host, seed: u64) -> Vec<String> {
     let mut dice = Pcg32::seed_from_u64(seed);
     let mut below = |bound: usize| dice.next_u32() as usize % bound;
     let mut seen = Vec::new();
+    host.run("SetWorld(create CWorld());");
     for _ in 0..120 {
         if below(20) == 0 {
             host.folder.write("game.tin", GAME.replace('$', &below(3).to_string()));

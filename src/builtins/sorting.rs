@@ -43,10 +43,19 @@ pub fn sort(vm: &mut Vm, array: ArrayRef, less: &Value) -> Result<()> {
             let callee = vm.callee_of(name, object)?;
             vm.as_one_call(|vm| {
                 merge_runs(&mut items, 1, |a, b| {
-                    let args = [Value::Object(object), a.clone(), b.clone()];
-                    let answer =
-                        vm.call_again(&callee, args.into_iter().skip(object.is_null().into()))?;
-                    value::is_true(&answer, vm)
+                    let answer = vm.run_started(|vm| {
+                        let first = u32::from(!object.is_null());
+                        vm.fiber.reserve(3)?;
+                        vm.fiber.put(0, Value::Object(object));
+                        vm.fiber.copy_to(first, a);
+                        vm.fiber.copy_to(first + 1, b);
+                        vm.start_call(&callee, first + 2)
+                    })?;
+                    if let Value::Bool(is_less) = answer {
+                        Ok(is_less)
+                    } else {
+                        value::is_true(&answer, vm)
+                    }
                 })
             })?;
         }

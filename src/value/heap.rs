@@ -13,9 +13,13 @@ use super::{Error, ErrorKind, Result, Value};
 #[derive(Clone, Default)]
 pub struct Heap(Rc<Account>);
 
+const FIRST_ASSURED: usize = 8 << 20;
+
 struct Account {
     held: Cell<usize>,
     limit: Cell<usize>,
+    /// Up to here, what is held is within the limit and the system has had room for it.
+    assured: Cell<usize>,
     signals: Arc<Signals>,
     /// Containers whose drop waits its turn, while `is_dropping`.
     doomed: RefCell<Vec<Value>>,
@@ -28,6 +32,7 @@ impl Default for Account {
         Account {
             held: Cell::new(0),
             limit: Cell::new(2 << 30),
+            assured: Cell::new(FIRST_ASSURED),
             signals: Arc::default(),
             doomed: RefCell::default(),
             is_dropping: Cell::new(false),
@@ -48,23 +53,41 @@ impl Heap {
 
     pub fn set_limit(&self, bytes: usize) {
         self.0.limit.set(bytes);
+        self.0.assured.update(|assured| assured.min(bytes));
     }
 
     /// Lifts the limit for work that must not stop half-way.
     pub fn without_limit<T>(&self, work: impl FnOnce() -> T) -> T {
         let limit = self.0.limit.replace(usize::MAX);
         let result = work();
-        self.0.limit.set(limit);
+        self.set_limit(limit);
         result
     }
 
     /// Fails if `bytes` more would pass the limit.
     #[inline]
     pub fn check_room(&self, bytes: usize) -> Result<()> {
-        match self.held().saturating_add(bytes) <= self.0.limit.get() {
-            true => Ok(()),
-            false => Err(self.over_limit()),
+        let needed = self.held().saturating_add(bytes);
+        if needed <= self.0.assured.get() { Ok(()) } else { self.assure(needed) }
+    }
+
+    /// A small allocation that fails aborts the process. So each time that scripts have grown by
+    /// an eighth, this asks the system for a block of ample size, and gives it back untouched.
+    #[cold]
+    fn assure(&self, needed: usize) -> Result<()> {
+        let limit = self.0.limit.get();
+        if needed > limit {
+            return Err(self.over_limit());
         }
+        let ample =
+            (needed - self.held()).saturating_add(needed / 2).saturating_add(4 * FIRST_ASSURED);
+        let mut probe = Vec::<u8>::new();
+        if limit != usize::MAX && probe.try_reserve_exact(ample).is_err() {
+            return Err(Heap::exhausted());
+        }
+        std::hint::black_box(probe);
+        self.0.assured.set(limit.min(needed.saturating_add(needed / 8).max(FIRST_ASSURED)));
+        Ok(())
     }
 
     #[inline]

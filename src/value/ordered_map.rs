@@ -46,6 +46,13 @@ impl MapKey for Handle {
 #[repr(transparent)]
 pub struct Cursor(Rc<Cell<usize>>);
 
+impl Cursor {
+    /// Takes back a step that has just found an entry.
+    pub fn step_back(&self) {
+        self.0.set(self.0.get() & !1);
+    }
+}
+
 pub struct OrderedMap<K, V> {
     /// The last is never a hole.
     pub(crate) entries: Vec<Option<(K, V)>>,
@@ -162,16 +169,16 @@ impl<K: MapKey, V> OrderedMap<K, V> {
 
     fn insert_before(&mut self, rank: usize, key: K, value: V) -> Result<()> {
         let Some(mut next) = self.position_of_rank(rank) else { return self.push(key, value) };
-        if next == 0 || self.entries[next - 1].is_some() {
+        if next == 0 {
             // One insertion at the front is usually followed by more.
-            let holes = if rank == 0 { self.len / 4 + 1 } else { 1 };
-            self.make_room(holes)?;
-            self.entries.splice(next..next, std::iter::repeat_with(|| None).take(holes));
-            let moved = self.index.iter_mut().filter(|position| **position as usize >= next);
-            moved.for_each(|position| *position += holes as u32);
-            self.move_cursors(|at| if at > 2 * next { at + 2 * holes } else { at });
+            next = self.len / 4 + 1;
+            self.make_room(next)?;
+            self.entries.splice(0..0, std::iter::repeat_with(|| None).take(next));
+            self.index.iter_mut().for_each(|position| *position += next as u32);
+            self.move_cursors(|at| if at > 0 { at + 2 * next } else { at });
             self.ranks = None;
-            next += holes;
+        } else if self.entries[next - 1].is_some() {
+            next = self.open_hole_before(next)?;
         }
         self.make_room(0)?;
         // A cursor that was on the entry which left this hole must not find a new one under it.
@@ -179,6 +186,56 @@ impl<K: MapKey, V> OrderedMap<K, V> {
         self.first = if rank == 0 { next - 1 } else { self.first };
         self.fill(next - 1, key, value);
         Ok(())
+    }
+
+    /// Spreads out the entries around one, and returns its new position. The wider the stretch,
+    /// the emptier it has to be, which keeps insertion logarithmic (a packed-memory array).
+    fn open_hole_before(&mut self, next: usize) -> Result<usize> {
+        let (count, levels) = (self.entries.len(), self.entries.len().ilog2() as usize + 1);
+        let roomy = (2..=levels).find_map(|level| {
+            let start = next >> level << level;
+            let stretch = &self.entries[start..count.min(start + (1 << level))];
+            let holes = stretch.iter().filter(|slot| slot.is_none()).count();
+            (holes * 4 * levels > stretch.len() * level).then_some(start..start + stretch.len())
+        });
+        let stretch = roomy.unwrap_or(0..count.max(self.len * 3 / 2) + 1);
+        self.make_room(stretch.end.saturating_sub(count))?;
+        self.entries.resize_with(count.max(stretch.end), || None);
+        self.ranks.take_if(|_| stretch.end > count || stretch.len() > count / 16);
+
+        let (mut moving, is_indexed) = (Vec::new(), !self.index.is_empty());
+        for old in stretch.clone() {
+            if let Some(entry) = self.entries[old].take() {
+                _ = self
+                    .index
+                    .find_entry(entry.0.hash_code(), |&at| at as usize == old)
+                    .map(|it| it.remove());
+                self.ranks.iter_mut().for_each(|ranks| ranks.change(old, -1));
+                moving.push((old, entry));
+            }
+        }
+        let olds: Vec<usize> = moving.iter().map(|(old, _)| *old).collect();
+        let new = |number: usize| {
+            let share = number + 1 + usize::from(olds[number] >= next);
+            stretch.start + share * stretch.len() / (olds.len() + 1) - 1
+        };
+        self.move_cursors(|at| match olds.binary_search(&(at / 2)) {
+            _ if !stretch.contains(&(at / 2)) => at,
+            Ok(number) => 2 * new(number) + at % 2,
+            Err(number) => 2 * if number < olds.len() { new(number) } else { stretch.end },
+        });
+        for (number, (_, entry)) in moving.into_iter().enumerate() {
+            let (position, hash) = (new(number), entry.0.hash_code());
+            self.entries[position] = Some(entry);
+            self.ranks.iter_mut().for_each(|ranks| ranks.change(position, 1));
+            if is_indexed {
+                self.index.insert_unique(hash, position as u32, Self::hasher(&self.entries));
+            }
+        }
+        if self.first >= stretch.start {
+            self.first = new(0);
+        }
+        Ok(new(olds.partition_point(|&old| old < next)))
     }
 
     pub fn remove(&mut self, key: &K) -> Option<V> {

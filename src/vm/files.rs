@@ -281,19 +281,27 @@ impl Vm {
                 .map(|path| vm.resolve_from(Some(source), path))
                 .collect()
         };
-        let (mut pending, mut trees) = (paths_in(self, source, ast), Vec::new());
-        let mut seen = HashSet::default();
-        if !pending.is_empty() {
+        let (mut level, mut trees) = (paths_in(self, source, ast), Vec::new());
+        let (mut seen, mut bytes) = (HashSet::default(), 0);
+        if !level.is_empty() {
             seen.insert(self.identity(Path::new(source.name())));
         }
-        while let Some(path) = pending.pop() {
-            if !self.is_loaded(&path)
-                && seen.insert(self.identity(&path))
-                && let Ok(source) = self.read_source(&path)
-            {
-                let tree = syntax::parse(&mut self.symbols, &mut Diagnostics::new(&source));
-                pending.extend(paths_in(self, &source, &tree));
-                trees.push(tree);
+        // A loader may have files without end, and these two limits would stop their running.
+        for _ in 0..self.limits.host_depth {
+            for path in std::mem::take(&mut level) {
+                if !self.is_loaded(&path)
+                    && self.heap.check_room(bytes).is_ok()
+                    && seen.insert(self.identity(&path))
+                    && let Ok(source) = self.read_source(&path)
+                {
+                    let tree = syntax::parse(&mut self.symbols, &mut Diagnostics::new(&source));
+                    bytes += (16 * source.text().len()).max(1 << 16);
+                    level.extend(paths_in(self, &source, &tree));
+                    trees.push(tree);
+                }
+            }
+            if level.is_empty() {
+                break;
             }
         }
         trees

@@ -10,7 +10,9 @@ use super::requests::Work;
 use super::{Callable, PropertyKind, Vm};
 use crate::compile::Param;
 use crate::syntax::{Symbol, SymbolMap, Type, sym};
-use crate::value::{Array, Charge, Handle, OrderedMap, Result, RippleScope, Shared, Value, fail};
+use crate::value::{
+    Array, Charge, Handle, Heap, OrderedMap, Result, RippleScope, Shared, Value, fail,
+};
 
 #[derive(Clone)]
 pub enum Handler {
@@ -97,7 +99,8 @@ impl Vm {
             self.callee_of(name, object)?;
         }
         let (ripples, _charge) =
-            (&mut self.ripples, Charge::new(&self.heap, 2 * size_of::<Connection>())?);
+            (&mut self.ripples, Charge::new(&self.heap, 4 * size_of::<Connection>())?);
+        ripples.by_id.try_reserve(1).map_err(|_| Heap::exhausted())?;
         let id = next_id(&mut ripples.last_id, |id| ripples.by_id.contains_key(&id));
         ripples.last_serial += 1;
         let serial = ripples.last_serial;

@@ -151,7 +151,7 @@ impl Vm {
         self.stage_arguments(receiver, args).map(|count| Step::Call(callee, count))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn stage_arguments(&mut self, receiver: Handle, args: &[Value]) -> Result<u32> {
         self.fiber.reserve(args.len() + 1)?;
         let first = u32::from(!receiver.is_null());

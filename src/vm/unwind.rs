@@ -4,7 +4,7 @@ use super::destruction::Destruction;
 use super::fiber::{Activity, Fiber};
 use super::{Occasion, Role, Vm};
 use crate::compile::Op;
-use crate::syntax::StackEntry;
+use crate::syntax::{StackEntry, sym};
 use crate::value::{Error, ErrorKind, Handle, Result, Value};
 
 impl Vm {
@@ -108,6 +108,9 @@ impl Vm {
                 || self.fiber.task.is_some()
                 || self.fiber.routines.iter().any(|it| it.is_entry_point())
                 || self.fiber.is_running_beneath_top(|it| it.role == Role::Firing)
+                || self
+                    .fiber
+                    .is_running(|it| it.role == Role::Hook && it.code.name.name == sym::ON_DESTROY)
         };
         if error.stops_everything() || (error.kind() == ErrorKind::DepthLimit && is_nested()) {
             return Err(error);

@@ -516,6 +516,7 @@ const TABLE: Kind = Kind {
         "int gTable[6 + ($int & 1)] = $number;",
         "@table:remove(2 + ($int & 7));",
         "@table = $table;",
+        "{ hashtable few; few[$key] = $int; few[$index] = $number; foreach (string key, int each : few) gSum += each + key:length(); }",
     ],
     risky_statements: &["@table:remove($key);", "@table[$key] = $string;"],
     walk: Some(("string", "string")),
@@ -690,7 +691,8 @@ const SET: Kind = Kind {
 const BELL: Kind = Kind {
     name: "bell",
     needs: &["object", "function"],
-    prelude: "class Bell { int rings; callback Tone; ripple Rung(int n, string why); }
+    prelude: "class Bell { int rings; callback Tone; ripple Rung(int n, string why);
+    computed int pitch = 90 / (self.rings % 31 - 30); computed string word = string(self.rings); }
 void Bell::Hear(int n, string why) { self.rings += n + why:length(); gSum += 100 / (n & 15); }
 void Bell::Count() { gSum = gSum * 3 + ++self.rings; }
 object gTower = create CObjectGroup(); object[2] gBells;
@@ -705,6 +707,7 @@ Hang(0); Hang(1);",
         "$bell.Rung.Fire($number, string($index));",
         "$bell.Tone = $function;",
         "$bell.Tone = null;",
+        "gSum = gSum * 3 + $bell.pitch + $bell.word:length();",
         "$bell.Tone($int);",
         "$bell.Rung.Once($bell.Count);",
         "if (++gClock % 11 == 0) { destroy gBells[0]; Hang(0); }",

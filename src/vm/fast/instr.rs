@@ -288,6 +288,8 @@ instructions! {
     NextElement { tag: Tag, dst: Reg, state: Reg, to: To, exit: To },
     NextObject { dst: Reg, state: Reg, to: To, exit: To },
 
+    /// A step through a table, whose value must be of this type. `dst` says if there was one.
+    NextEntry { tag: Tag, with_key: bool, dst: Reg, state: Reg, detail: u32 },
     /// A set's `Next()`.
     NextInSet { dst: Reg, set: Reg },
     Call { base: Reg, function: *const Function },

@@ -388,6 +388,9 @@ impl Machine {
                 self.jump_if(vm, true, to)?;
             }
 
+            NextEntry { tag, with_key, dst, state, detail } => {
+                at(dst).set_bool(found(next_entry(vm, at(state), (tag, detail), with_key))?)
+            }
             NextInSet { dst, set } => {
                 let set = found(vm.store.set(at(set).handle()))?;
                 let next = set.objects.next(found(set.cursor.as_ref())?);
@@ -663,6 +666,33 @@ unsafe fn push_member(vm: &mut Vm, object: Raw, src: Raw, tag: Tag) -> Option<()
 #[inline(always)]
 pub unsafe fn next_object(vm: &mut Vm, set: Handle, cursor: Raw) -> Option<Handle> {
     Some(vm.store.set(set)?.objects.next(cursor.cursor())?.0)
+}
+
+#[inline(never)]
+unsafe fn next_entry(
+    vm: &Vm,
+    state: Raw,
+    (tag, detail): (Tag, u32),
+    with_key: bool,
+) -> Option<bool> {
+    let [cursor, item, key] = [1, 2, 3].map(|offset| Raw(state.0.wrapping_add(offset)));
+    let (table, cursor) = (state.table(), cursor.cursor());
+    let Some((name, entry)) = table.next(cursor) else { return Some(false) };
+    let value = Raw((&raw const entry.value).cast_mut());
+    let name = if with_key { name.to_str(&vm.heap).ok() } else { Some(Str::EMPTY) };
+    let Some(name) = name.filter(|_| value.is(tag, detail)) else {
+        cursor.step_back();
+        return None;
+    };
+    if tag < Tag::FIRST_COUNTED {
+        item.copy_from(value, tag)
+    } else {
+        item.share_from(value, tag)
+    }
+    if with_key {
+        key.0.write(Value::String(name));
+    }
+    Some(true)
 }
 
 #[inline]

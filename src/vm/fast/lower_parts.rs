@@ -204,6 +204,10 @@ impl Lowerer<'_> {
                     self.emit(Instr::CheckRow { object, row });
                     return self.result(dst, ty, |dst| Instr::Bind { tag, dst, object, name });
                 }
+                if let Some(row) = self.vm.row(Question::Getter { name, ty, access }, Some(shape)) {
+                    self.emit(Instr::CallMethod { base: Reg::of(dst), object: holder.reg, row });
+                    return self.called(dst, &[], ty);
+                }
                 let row = self
                     .vm
                     .row(Question::Field { name, ty, access, is_write: false }, Some(shape))?;
@@ -371,6 +375,16 @@ impl Lowerer<'_> {
                 to: 0,
                 exit,
             });
+        }
+        if collection == Type::Table {
+            // Until it has met an entry, it expects a void, and so misses on the first.
+            let ty = Some(self.note().ty.unwrap_or(Type::Void)).filter(|&ty| ty != Type::Any)?;
+            let (tag, detail, reg) = (Tag::of(ty), Tag::detail(ty), self.scratch());
+            self.emit(Instr::NextEntry { tag, with_key, dst: reg, state, detail });
+            self.emit(Instr::JumpBool { when: false, reg, to: exit });
+            self.define(slot + 2, ty);
+            with_key.then(|| self.define(slot + 3, Type::String));
+            return Some(());
         }
         let ty = collection.element().filter(|&ty| ty != Type::Any)?;
         if with_key {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use crate::compile::{Access, Search};
+use crate::compile::{Access, Initial, Search};
 use crate::objects::{ShapeId, Storage};
 use crate::syntax::{Symbol, Type, sym};
 use crate::value::{EditMode, Value};
@@ -31,6 +31,8 @@ pub enum Question {
     Callee { name: Symbol, access: Access, is_callback: bool },
     /// Any entry, if reading this name gives one of the object's methods or ripples.
     Bound { name: Symbol, ty: Type, access: Access },
+    /// The method that works out a computed property.
+    Getter { name: Symbol, ty: Type, access: Access },
     /// The shape that declaring a new member leads to.
     Declare { name: Symbol, ty: Type },
     /// The script method, if it has this signature.
@@ -111,6 +113,17 @@ impl Vm {
                     None => BUILTIN_RIPPLES.contains(&name).then_some(Type::Ripple),
                 };
                 (found == Some(ty)).then_some(1)
+            }
+            Question::Getter { name, ty, access } => {
+                let member = self.shapes.member(shape, name)?;
+                (member.storage == Storage::Computed && allows(member.mode, access, false))
+                    .then_some(())?;
+                match &self.classes.get(member.class?)?.properties.get(&name)?.initial {
+                    Initial::Method(getter) if getter.code.signature.result == ty => {
+                        Some(Rc::as_ptr(getter).expose_provenance())
+                    }
+                    _ => None,
+                }
             }
             Question::Writable { name, access } => {
                 let ty = self.shapes.member(shape, name)?.ty;

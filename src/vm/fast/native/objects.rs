@@ -66,6 +66,10 @@ impl Translator<'_> {
                     this.store(word, place);
                 })
             }
+            NextEntry { dst, state, .. } => {
+                (2..4).for_each(|position| self.forget(state.plus(position)));
+                self.step(&[], Some(dst));
+            }
             NextInSet { dst, set } => self.next_in_set(dst, set),
             Bind { tag, dst, object, name } => {
                 let parts = [self.int(name.0.cast_signed()), self.read(object, Tag::Object)];
