@@ -43,6 +43,7 @@ Print("é😀"); troll.Hit(3); Print(troll.health);
 schedule(troll, 10, "Hit", 1);
 PlaySound("roar");
 """,
+    "another_game.tin": 'include("lib é/monsters.tin");',
     "other.tin": "int gDifficulty = 5;\nPrint(gDifficulty);\n",
 }
 MONSTERS = "lib é/monsters.tin"
@@ -126,6 +127,15 @@ async def test_diagnostics_follow_edits_after_accents_and_emoji(editor: Editor) 
     assert await editor.diagnostics("new.tin", 2) == []
 
 
+async def test_a_mistake_in_an_included_file_is_shown_there(editor: Editor) -> None:
+    (editor.folder / "broken.tin").write_text("\nint broken = ;")
+    await editor.open("new.tin", 'include("broken.tin");')
+    uri = editor.document("broken.tin").uri
+    while uri not in editor.client.diagnostics:
+        await editor.client.wait_for_notification(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
+    assert [it.range.start.line for it in editor.client.diagnostics[uri]] == [1]
+
+
 async def test_a_file_that_does_not_parse_has_each_mistake_reported(editor: Editor) -> None:
     found = await editor.open(
         "new.tin", 'int a = ;\nvoid F() { int b = "x" * 2; }\nvoid G() { a = }'
@@ -144,6 +154,11 @@ async def test_a_file_that_does_not_parse_has_each_mistake_reported(editor: Edit
         ("void F(object any) { any.| }", {"Hit", "Mend", "range"}, {"substring"}),
         ("void Troll::Roar() { Monster::| }", {"Hit"}, {"health", "Mend"}),
         ("object t = create |", {"Troll", "Turret", "CInstance"}, {"Stats", "Print"}),
+        ("void F() { for (int step = 0; step < 3; st|) {} }", {"step"}, {"Hit"}),
+        ("void F(string[] all) { foreach (string s : all)\n s.|\n}", {"upper"}, {"Hit"}),
+        ("void F(int outer) { if (outer) {\n}\nvoid G(int inner) {\nin| }", {"inner"}, {"outer"}),
+        ("troll.\n  |", {"Hit"}, {"Print"}),
+        ('Print("unfinished |', set(), {"Print"}),
         ("// troll.|", set(), {"Hit", "Print"}),
     ],
 )
@@ -161,6 +176,7 @@ async def test_completion(editor: Editor, code: str, wanted: set[str], unwanted:
         ("troll.Hit(max(1, 2), |", "bool is_critical = false", "Takes damage.\nIt may die."),
         ('PlaySound("a, b"|);', "string name", "Plays a sound once."),
         ("Print(1, 2, |", "...", "Prints its arguments as one line, with nothing between them."),
+        ("vector3f(1, |", "float y", "Makes a vector."),
         ("Stats(1, |", "vector3f reach", None),
     ],
 )

@@ -150,6 +150,8 @@ fn a_loader_with_endless_includes_ends_at_the_depth_limit() {
     }
     let mut host = common::Host::new();
     host.set_loader(Endless);
-    let error = host.exec_file("game.tin").expect_err("it has no end");
-    assert_eq!(error.kind(), tinscript::ErrorKind::DepthLimit);
+    host.exec_file("game.tin").expect("a file goes on after an include that failed");
+    let reported = host.reported();
+    assert_eq!(reported.len(), 1);
+    common::assert_contains(&reported[0].message, "deeper than the limit of 100");
 }

@@ -54,7 +54,7 @@ impl Emitter<'_, '_> {
 
     /// The value to store. A container is copied now if finding the target could change it.
     fn right_side(&mut self, id: ExprId, target: ExprId) -> Typed {
-        let Expr { kind, span, may_assign } = self.ast[target];
+        let Expr { kind, span, may_assign, .. } = self.ast[target];
         let ExprKind::Name(name) = kind else {
             let value = self.expression(id);
             return self.set_aside(value, target, may_assign, span);
@@ -73,29 +73,11 @@ impl Emitter<'_, '_> {
         span: Span,
     ) -> Typed {
         let Typed { operand: src, ty } = value;
-        if (ty.is_container() || ty == Type::Any) && self.makes_calls(target) {
+        if (ty.is_container() || ty == Type::Any) && self.ast[target].has_effects {
             let first = if let Operand::Take(slot) = src { slot } else { self.top };
             return self.produce(first, ty, span, |dst| Op::Copy { dst, src, ty });
         }
         self.protect(value, may_assign, span)
-    }
-
-    /// Whether a target has a call or an assignment in it.
-    fn makes_calls(&self, target: ExprId) -> bool {
-        let mut pending = smallvec::SmallVec::<[ExprId; 8]>::from_slice(&[target]);
-        while let Some(id) = pending.pop() {
-            match self.ast[id].kind {
-                ExprKind::Member(inner, _) | ExprKind::Unary(_, inner) => pending.push(inner),
-                ExprKind::Binary(_, left, right) => pending.extend([left, right]),
-                ExprKind::Index(inner, keys) => {
-                    pending.push(inner);
-                    pending.extend_from_slice(&self.ast[keys]);
-                }
-                ExprKind::Name(_) | ExprKind::This | ExprKind::Int(_) | ExprKind::Text(_) => {}
-                _ => return true,
-            }
-        }
-        false
     }
 
     fn target(&mut self, id: ExprId, path: &mut Path) -> Option<Place> {

@@ -98,6 +98,11 @@ pub enum Op {
         dst: Slot,
         src: Operand,
     },
+    /// A move that copies a struct, which what runs next might change.
+    Snapshot {
+        dst: Slot,
+        src: Operand,
+    },
     /// A move that converts.
     Convert {
         dst: Slot,
@@ -310,7 +315,10 @@ impl Op {
             Move { dst, .. } | Convert { dst, .. } | Copy { dst, .. } | Default { dst, .. } => {
                 Some(dst)
             }
-            Unary { dst, .. } | Binary { dst, .. } | MakeVector { dst, .. } => Some(dst),
+            Snapshot { dst, .. }
+            | Unary { dst, .. }
+            | Binary { dst, .. }
+            | MakeVector { dst, .. } => Some(dst),
             GetGlobal { dst, .. } | GetMember { dst, .. } | GetIndex { dst, .. } => Some(dst),
             Call { base, .. } | CallValue { base, .. } | CallMethod { base, .. } => Some(base),
             CallScoped { base, .. } | CallPart { base, .. } | Create { base, .. } => Some(base),
@@ -328,6 +336,7 @@ impl Op {
             JumpIf { condition: src, .. }
             | Return { src }
             | Move { src, .. }
+            | Snapshot { src, .. }
             | Convert { src, .. }
             | Copy { src, .. }
             | Assign { src, .. }

@@ -34,11 +34,15 @@ impl Emitter<'_, '_> {
     pub fn values(&mut self, list: ExprList, ty: Type) -> Values {
         let ids = &self.ast[list];
         let last_assigning = ids.iter().rposition(|&id| self.ast[id].may_assign).unwrap_or(0);
+        let last_with_effects = ids.iter().rposition(|&id| self.ast[id].has_effects).unwrap_or(0);
         let mut values = Values::with_capacity(ids.len());
         for (position, &id) in ids.iter().enumerate() {
             let (slot, span) = (self.top, self.ast[id].span);
             let value = self.expression(id);
-            let value = self.convert(value, ty, span);
+            let mut value = self.convert(value, ty, span);
+            if position < last_with_effects {
+                value = self.snapshot(id, value);
+            }
             values.push(self.protect(value, position < last_assigning, span));
             self.top = slot;
             self.temporary();

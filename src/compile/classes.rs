@@ -99,6 +99,7 @@ impl FileCompiler<'_> {
         let Variable { name: ast::Name { symbol: name, span }, ty, value, .. } = variable;
         let code = self.empty_code(FunctionName::method(owner, name), Vec::new(), ty.ty, span);
         let mut emitter = Emitter::new(self, code, &[]);
+        value.inspect(|&value| emitter.add_stop(emitter.ast[value].span, false));
         let mut result = emitter.initial_value(ty, value, span);
         if stores {
             let src = Path::new(false, false).hold(result).operand;

@@ -86,7 +86,7 @@ impl Emitter<'_, '_> {
     }
 
     fn declare_part(&mut self, target: ExprId, ty: TypeExpr, value: Option<ExprId>) {
-        let Expr { kind, span, may_assign } = self.ast[target];
+        let Expr { kind, span, may_assign, .. } = self.ast[target];
         if let ExprKind::Index(inner, keys) = kind
             && let ExprKind::Name(name) = self.ast[inner].kind
             && self.variable_type(name) != Some(Type::Table)

@@ -28,7 +28,7 @@ impl Listing<'_> {
     fn text(&self) -> String {
         let code = self.code;
         let mut text =
-            format!("{} ({} slots)\n", code.name.text(self.cx.symbols()), code.frame_size);
+            format!("{} (slots: {})\n", code.name.text(self.cx.symbols()), code.frame_size);
         let mut shown_line = None;
         for (pc, (&op, span)) in code.ops.iter().zip(&code.spans).enumerate() {
             let line = code.source.line_index(span.start as usize);
@@ -61,7 +61,9 @@ impl Listing<'_> {
             JumpCompare { op, left, right, when, to } => {
                 format!("to {to} {} {} {} {}", unless(when), value(left), op.text(), value(right))
             }
-            Return { src } | Move { src, .. } | Destroy { src, .. } => value(src),
+            Return { src } | Move { src, .. } | Snapshot { src, .. } | Destroy { src, .. } => {
+                value(src)
+            }
             Convert { src, ty, .. } | Copy { src, ty, .. } => {
                 format!("{}({})", self.ty(ty), value(src))
             }

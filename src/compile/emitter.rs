@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::file::FileCompiler;
 use super::{Code, Op, Operand, Pc, Slot, Stop};
-use crate::syntax::ast::{Ast, MAX_NESTING, Variable};
+use crate::syntax::ast::{Ast, Expr, ExprId, ExprKind, MAX_NESTING, Variable};
 use crate::syntax::{Span, Symbol, Type, stack, sym};
 use crate::value::{self, Value, can_convert, mismatch};
 
@@ -165,6 +165,20 @@ impl<'f, 'a> Emitter<'f, 'a> {
             }
             _ => value,
         }
+    }
+
+    /// Copies what may be a struct in a variable, since code with effects runs before it is used.
+    pub fn snapshot(&mut self, id: ExprId, value: Typed) -> Typed {
+        let Expr { kind, span, .. } = self.ast[id];
+        let is_fresh =
+            matches!(kind, ExprKind::Call(..) | ExprKind::Binary(..) | ExprKind::Unary(..));
+        let first = match value.operand {
+            _ if is_fresh || !matches!(value.ty, Type::Struct(_) | Type::Any) => return value,
+            Operand::Constant(_) => return value,
+            Operand::Take(slot) => slot,
+            Operand::Slot(_) => self.top,
+        };
+        self.produce(first, value.ty, span, |dst| Op::Snapshot { dst, src: value.operand })
     }
 
     pub fn is_self(&self, slot: Slot) -> bool {

@@ -121,17 +121,31 @@ impl Emitter<'_, '_> {
     fn binary_chain(&mut self, mut id: ExprId) -> Typed {
         let mut links = SmallVec::<[_; 4]>::new();
         while let ExprKind::Binary(op, left, right) = self.ast[id].kind {
-            links.push((op, right, self.ast[id].span));
+            links.push((op, left, right, self.ast[id].span));
             id = left;
         }
         let first = self.top;
         let mut left = self.expression(id);
-        while let Some((op, right, span)) = links.pop() {
-            left = self.protect(left, self.ast[right].may_assign, span);
+        while let Some((op, left_id, right, span)) = links.pop() {
+            left = self.left_operand(op, (left_id, left), right, span);
             let right = self.expression(right);
             left = self.binary(first, op, left, right, span);
         }
         left
+    }
+
+    /// Keeps a left operand as it is while the right one runs.
+    fn left_operand(
+        &mut self,
+        op: BinaryOp,
+        (id, mut left): (ExprId, Typed),
+        right: ExprId,
+        span: Span,
+    ) -> Typed {
+        if op.is_equality() && self.ast[right].has_effects {
+            left = self.snapshot(id, left);
+        }
+        self.protect(left, self.ast[right].may_assign, span)
     }
 
     /// Applies an operator, leaving the result in `first` unless it is a constant.
@@ -245,8 +259,8 @@ impl Emitter<'_, '_> {
                 _ = self.nested(span, |it| it.branch_chain(id, op, when, to))
             }
             ExprKind::Binary(op, left, right) if op.is_comparison() => {
-                let left = self.expression(left);
-                let left = self.protect(left, self.ast[right].may_assign, span);
+                let value = self.expression(left);
+                let left = self.left_operand(op, (left, value), right, span);
                 let right = self.expression(right);
                 self.domain(op, left, right, span);
                 let (left, right) = (left.operand, right.operand);

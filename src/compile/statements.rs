@@ -261,7 +261,8 @@ impl Emitter<'_, '_> {
             }
             Some(id) => {
                 let result = self.expression_for(id, ty);
-                self.convert(result, ty, self.ast[id].span)
+                let result = self.convert(result, ty, self.ast[id].span);
+                if self.code.created_locals.is_some() { self.snapshot(id, result) } else { result }
             }
         };
         self.return_value(result, span);

@@ -9,11 +9,11 @@ use foldhash::HashMap;
 
 use super::client::{Arguments, Client};
 use super::previews::preview;
-use super::sources::{Origin, stoppable_lines};
+use super::sources::{Origin, Stoppable};
 use super::stepping::Halt;
 use super::wire::{Json, json};
 use crate::compile::Access;
-use crate::syntax::{Source, Symbol};
+use crate::syntax::{Source, Symbol, lexemes};
 use crate::value::{self, Handle, Result, Value, error};
 use crate::vm::{Reading, Vm};
 
@@ -39,24 +39,19 @@ pub struct Breakpoints {
     last_id: usize,
 }
 
-/// The first line from `line` on that a script can stop on.
-fn settle(lines: &[usize], line: usize) -> Option<usize> {
-    lines.get(lines.partition_point(|&other| other < line)).copied()
-}
-
 impl Client {
     pub(super) fn set_breakpoints(&mut self, vm: &mut Vm, args: Arguments) -> Result<Json> {
         let (origin, source) = self.sources.find(vm, args)?;
-        let (lines, first_line) = (stoppable_lines(&source), self.sources.first_line);
+        let (lines, first_line) = (Stoppable::of(&source), self.sources.first_line);
         let (mut kept, mut answers) = (Vec::new(), Vec::new());
         for asked in args.list("breakpoints") {
             self.breakpoints.last_id += 1;
             let (id, line) =
                 (self.breakpoints.last_id, asked.number("line")?.saturating_sub(first_line));
-            answers.push(match settle(&lines, line) {
+            answers.push(match lines.settle(line) {
                 Some(line) => json!({ "id": id, "verified": true, "line": line + first_line }),
                 None => {
-                    json!({ "id": id, "verified": false, "message": "No code follows this line." })
+                    json!({ "id": id, "verified": false, "message": "No code runs here." })
                 }
             });
             let [condition, message] =
@@ -77,9 +72,10 @@ impl Client {
         let mut placed: HashMap<usize, Vec<_>> = HashMap::default();
         if let Some(breakpoints) = self.breakpoints.by_origin.get(&self.sources.origin(vm, source))
         {
-            let lines = stoppable_lines(source);
+            let lines = Stoppable::of(source);
             for breakpoint in breakpoints {
-                settle(&lines, breakpoint.line)
+                lines
+                    .settle(breakpoint.line)
                     .inspect(|&line| placed.entry(line).or_default().push(breakpoint.clone()));
             }
         }
@@ -105,8 +101,9 @@ impl Client {
         let Some(mut rest) = breakpoint.message.as_deref() else { return Some(halt) };
         let mut line = String::new();
         while let Some((text, hole)) = rest.split_once('{')
-            && let Some((code, after)) = hole.split_once('}')
+            && let Some((_, close)) = lexemes(hole).find(|(_, range)| &hole[range.clone()] == "}")
         {
+            let (code, after) = (&hole[..close.start], &hole[close.end..]);
             let shown = self.evaluate_here(vm, code).and_then(|value| value::text_of(&value, vm));
             line += text;
             line +=
@@ -158,7 +155,10 @@ fn describe(vm: &Vm, (object, name): Watched) -> String {
 
 impl Client {
     pub(super) fn watch_info(&mut self, vm: &mut Vm, args: Arguments) -> Result<Json> {
-        let holder = self.node(args)?.holder();
+        let holder = match args.optional_number("variablesReference") {
+            Some(_) => self.node(args)?.holder(),
+            None => Some(Handle::NULL),
+        };
         let watched =
             holder.zip(vm.symbols.find(args.text("name")?)).filter(|&it| read(vm, it).is_some());
         Ok(match watched {

@@ -32,6 +32,8 @@ pub struct Client {
     /// What the numbers given out since the script last went on stand for, from 1.
     pub(super) frames: Vec<Option<Frame>>,
     pub(super) nodes: Vec<Node>,
+    /// The frame whose scopes were last asked for.
+    pub(super) selected: Option<Frame>,
 }
 
 pub enum Reply {
@@ -95,6 +97,7 @@ impl Client {
             error: None,
             frames: Vec::new(),
             nodes: Vec::new(),
+            selected: None,
         }
     }
 
@@ -159,7 +162,7 @@ impl Client {
             }
             "dataBreakpointInfo" => return self.watch_info(vm, args),
             "setDataBreakpoints" => return self.set_watches(vm, args),
-            "pause" => self.wants_pause = !self.is_stopped,
+            "pause" => self.wants_pause = !self.is_stopped && !self.never_stops,
             "continue" => {
                 self.go_on();
                 return Ok(json!({ "allThreadsContinued": true }));

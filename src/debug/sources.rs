@@ -1,5 +1,6 @@
 //! Between the VM's sources and the client's files, lines and columns.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,7 +8,8 @@ use foldhash::HashMap;
 
 use super::client::Arguments;
 use super::wire::{Json, json};
-use crate::syntax::{self, Diagnostics, Source, Symbols};
+use crate::syntax::ast::{Modifier, StmtKind};
+use crate::syntax::{self, Diagnostics, Source, Span, Symbols};
 use crate::value::{Result, error};
 use crate::vm::Vm;
 
@@ -109,16 +111,53 @@ impl Sources {
     }
 }
 
-/// The lines that a script can stop on, from 0 and in order.
-pub fn stoppable_lines(source: &Arc<Source>) -> Vec<usize> {
-    let ast = syntax::parse(&mut Symbols::default(), &mut Diagnostics::new(source));
-    let starts = ast.stmts().iter().filter_map(|stmt| match stmt.kind {
-        syntax::ast::StmtKind::DoWhile { condition, .. } => Some(ast[condition].span.start),
-        ref kind => kind.runs().then_some(stmt.span.start),
-    });
-    let ends = ast.functions.iter().filter_map(|it| Some(ast[it.body?].span.end - 1));
-    let mut lines: Vec<usize> =
-        starts.chain(ends).map(|at| source.line_index(at as usize)).collect();
-    lines.sort_unstable();
-    lines
+/// Where a script can stop, in lines from 0.
+pub struct Stoppable {
+    /// In order.
+    lines: Vec<usize>,
+    /// The simple statements and the getters that take several lines.
+    statements: Vec<RangeInclusive<usize>>,
+    classes: Vec<RangeInclusive<usize>>,
+}
+
+impl Stoppable {
+    pub fn of(source: &Arc<Source>) -> Stoppable {
+        let ast = syntax::parse(&mut Symbols::default(), &mut Diagnostics::new(source));
+        let line = |offset: u32| source.line_index(offset as usize);
+        let lines_of = |span: Span| line(span.start)..=line(span.end.max(span.start + 1) - 1);
+        let (mut lines, mut statements) = (Vec::new(), Vec::new());
+        for stmt in ast.stmts() {
+            match stmt.kind {
+                StmtKind::DoWhile { condition, .. } => lines.push(line(ast[condition].span.start)),
+                StmtKind::Expr(_) | StmtKind::Declare { .. } | StmtKind::Return(_) => {
+                    statements.push(lines_of(stmt.span))
+                }
+                ref kind => lines.extend(kind.runs().then(|| line(stmt.span.start))),
+            }
+        }
+        let properties = ast.classes.iter().flat_map(|class| &class.properties);
+        let getters = properties.filter(|it| {
+            it.modifiers.iter().any(|it| matches!(it, Modifier::Lazy | Modifier::Computed))
+        });
+        statements.extend(getters.filter_map(|it| Some(lines_of(ast[it.variable.value?].span))));
+        lines.extend(statements.iter().map(|it| *it.start()));
+        lines.extend(ast.functions.iter().filter_map(|it| Some(line(ast[it.body?].span.end - 1))));
+        lines.sort_unstable();
+        statements.retain(|it| it.start() != it.end());
+        Stoppable {
+            lines,
+            statements,
+            classes: ast.classes.iter().map(|it| lines_of(it.span)).collect(),
+        }
+    }
+
+    /// Where a breakpoint goes: to the start of its statement, or else to the next one.
+    pub fn settle(&self, line: usize) -> Option<usize> {
+        let next = self.lines.get(self.lines.partition_point(|&other| other < line)).copied();
+        match self.statements.iter().find(|it| it.contains(&line)) {
+            _ if next == Some(line) => next,
+            Some(statement) => Some(*statement.start()),
+            None => next.filter(|_| self.classes.iter().all(|it| !it.contains(&line))),
+        }
+    }
 }

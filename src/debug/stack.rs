@@ -44,7 +44,7 @@ pub fn running_thread(vm: &Vm) -> Thread {
 }
 
 /// Innermost first. A task has its own, and those of the natives that it has called.
-pub fn fibers_of(vm: &Vm, thread: Thread) -> impl Iterator<Item = &Fiber> {
+fn fibers_of(vm: &Vm, thread: Thread) -> impl Iterator<Item = &Fiber> {
     let (active, mut owner) = (vm.active_fibers().collect::<Vec<_>>(), Thread::MAIN);
     let own = active.into_iter().rev().filter(|fiber| {
         owner = fiber.task.map_or(owner, |place| Thread::of_task(vm, place));

@@ -3,7 +3,7 @@
 use super::client::{Arguments, Client};
 use super::stack::{Thread, depth_of, running_thread};
 use super::wire::json;
-use crate::compile::{Code, Pc, Stop};
+use crate::compile::{Code, Op, Pc, Stop};
 use crate::value::{ErrorKind, Result, fail};
 use crate::vm::{Occasion, Vm};
 
@@ -72,10 +72,7 @@ impl Client {
                 Some(Halt { text: Some("DebugBreak".to_owned()), ..Halt::new("breakpoint") })
             }
             Occasion::Error(error) => {
-                let mut routines =
-                    super::stack::fibers_of(vm, running_thread(vm)).flat_map(|it| &it.routines);
-                let is_caught =
-                    error.kind() == ErrorKind::Runtime && routines.any(|it| it.is_attempt());
+                let is_caught = error.kind() == ErrorKind::Runtime && vm.fiber.is_under_try();
                 let stops =
                     if is_caught { self.stops_at_caught_errors } else { self.stops_at_errors };
                 stops.then(|| Halt {
@@ -97,7 +94,14 @@ impl Client {
                 halt = self.reach(vm, breakpoint).or(halt);
             }
         }
-        halt.or_else(|| self.halt_for_step(vm, pc, starts_line))
+        let halt = halt.or_else(|| self.halt_for_step(vm, pc, starts_line));
+        // Once its call returns, a step ends at whatever runs next.
+        if let (Op::Return { .. }, Some(step)) = (code.ops[pc as usize], &mut self.step)
+            && (running_thread(vm), depth_of(vm, step.thread)) == (step.thread, step.depth)
+        {
+            step.manner = Manner::In;
+        }
+        halt
     }
 
     fn halt_for_step(&mut self, vm: &Vm, pc: Pc, starts_line: bool) -> Option<Halt> {
@@ -140,7 +144,7 @@ impl Client {
     }
 
     pub(super) fn go_on(&mut self) {
-        (self.is_stopped, self.error) = (false, None);
+        (self.is_stopped, self.error, self.selected) = (false, None, None);
         self.frames.clear();
         self.nodes.clear();
     }
@@ -155,6 +159,11 @@ impl Client {
             fail!("the script is running: pause it first");
         }
         let thread = args.optional_number("threadId").map_or_else(|| running_thread(vm), Thread);
+        let is_returning = thread == running_thread(vm)
+            && vm.fiber.calls().next().is_some_and(|call| {
+                matches!(call.function.code.ops[call.pc as usize], Op::Return { .. })
+            });
+        let manner = if is_returning { Manner::In } else { manner };
         self.step = Some(Step { manner, thread, depth: depth_of(vm, thread) });
         if depth_of(vm, thread) == 0 {
             self.step = Some(Step { manner: Manner::In, thread: Thread::MAIN, depth: 0 });

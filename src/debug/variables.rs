@@ -232,7 +232,8 @@ impl Client {
     }
 
     pub(super) fn scopes(&mut self, vm: &Vm, args: Arguments) -> Result<Json> {
-        let locals = self.frame(args)?.map(|frame| ("Locals", Node::Locals(frame)));
+        self.selected = self.frame(args)?;
+        let locals = self.selected.map(|frame| ("Locals", Node::Locals(frame)));
         let others =
             [("Globals", Node::Globals), ("Objects", Node::Roots), ("Requests", Node::Requests)];
         let scope = |(name, node): (&str, Node)| {
@@ -258,10 +259,13 @@ impl Client {
 
     pub(super) fn set_variable(&mut self, vm: &mut Vm, args: Arguments) -> Result<Json> {
         let (node, name, code) = (self.node(args)?, args.text("name")?, args.text("value")?);
-        let value = match node {
-            Node::Locals(frame) => self.evaluate(vm, Some(frame), code)?,
-            _ => self.evaluate_here(vm, code)?,
+        let frame = match node {
+            Node::Locals(frame) => Some(frame),
+            _ => self.selected,
         };
+        // In brackets, a list is not taken for a block.
+        let value =
+            self.evaluate(vm, frame, &format!("({})", code.trim_end_matches([';', ' '])))?;
         node.store(vm, name, value)?;
         // The client is not to be stopped by its own change.
         self.notice_changes(vm);
@@ -271,6 +275,9 @@ impl Client {
 
     pub(super) fn evaluate_request(&mut self, vm: &mut Vm, args: Arguments) -> Result<Json> {
         let value = self.evaluate(vm, self.frame(args)?, args.text("expression")?)?;
+        if self.is_stopped {
+            self.notice_changes(vm);
+        }
         Ok(self.describe(vm, "result", Shown::Value(value)))
     }
 }

@@ -49,6 +49,8 @@ pub struct Expr {
     pub span: Span,
     /// Whether running it may change a local, so that one read earlier has to be copied.
     pub may_assign: bool,
+    /// Whether it has a call, a `create` or an assignment in it.
+    pub has_effects: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -11,31 +11,41 @@ pub struct Builder<'a> {
 
 impl Builder<'_> {
     pub fn expr(&mut self, start: u32, kind: ExprKind, end: u32) -> ExprId {
-        let one = |id: ExprId| self.ast[id].may_assign;
-        let any = |list: ExprList| self.ast[list].iter().copied().any(one);
-        let may_assign = match kind {
-            ExprKind::Assign { .. } | ExprKind::Step { .. } => true,
+        let (mut may_assign, mut has_effects) = match kind {
+            ExprKind::Assign { .. } | ExprKind::Step { .. } => (true, true),
             // A method may change the vector that it is called on.
-            ExprKind::Call(callee, args) => {
-                matches!(self.ast[callee].kind, ExprKind::Member(receiver, _)
-                    if matches!(self.ast[receiver].kind, ExprKind::Name(_)))
-                    || one(callee)
-                    || any(args)
+            ExprKind::Call(callee, _)
+                if let ExprKind::Member(receiver, _) = self.ast[callee].kind =>
+            {
+                (matches!(self.ast[receiver].kind, ExprKind::Name(_)), true)
             }
-            ExprKind::Unary(_, inner) | ExprKind::Member(inner, _) => one(inner),
+            ExprKind::Call(..) | ExprKind::ScopedCall { .. } | ExprKind::Create { .. } => {
+                (false, true)
+            }
+            _ => (false, false),
+        };
+        let none = ExprList::default();
+        let (parts, list) = match kind {
+            ExprKind::Unary(_, one) | ExprKind::Member(one, _) => ([Some(one), None, None], none),
             ExprKind::Binary(_, left, right) | ExprKind::Logic(_, left, right) => {
-                one(left) || one(right)
+                ([Some(left), Some(right), None], none)
             }
             ExprKind::Conditional { condition, then, otherwise } => {
-                one(condition) || one(then) || one(otherwise)
+                ([condition, then, otherwise].map(Some), none)
             }
-            ExprKind::List(items) | ExprKind::Cast(_, items) => any(items),
-            ExprKind::Index(container, keys) => one(container) || any(keys),
-            ExprKind::ScopedCall { receiver, args, .. } => receiver.is_some_and(one) || any(args),
-            ExprKind::Create { name, .. } => name.is_some_and(one),
-            _ => false,
+            ExprKind::List(list) | ExprKind::Cast(_, list) => ([None; 3], list),
+            ExprKind::Index(first, list) | ExprKind::Call(first, list) => {
+                ([Some(first), None, None], list)
+            }
+            ExprKind::ScopedCall { receiver, args, .. } => ([receiver, None, None], args),
+            ExprKind::Create { name, .. } => ([name, None, None], none),
+            _ => ([None; 3], none),
         };
-        self.ast.exprs.push(Expr { kind, span: Span::new(start, end), may_assign });
+        for &part in parts.iter().flatten().chain(&self.ast[list]) {
+            may_assign |= self.ast[part].may_assign;
+            has_effects |= self.ast[part].has_effects;
+        }
+        self.ast.exprs.push(Expr { kind, span: Span::new(start, end), may_assign, has_effects });
         ExprId(self.ast.exprs.len() as u32 - 1)
     }
 

@@ -22,6 +22,7 @@ pub fn serve() -> u8 {
     let inbox = read_requests(outbox.clone(), doorbell.clone());
     // Clients may set breakpoints before they say what to debug.
     let (mut client, mut vm) = (Client::new(outbox.clone(), &Json::Null), Vm::new());
+    vm.on_print(|_| {});
     let (mut settings, mut early) = (Json::Null, Vec::new());
     while let Ok(Incoming::Message(request)) = inbox.recv() {
         let args = &request["arguments"];

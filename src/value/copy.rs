@@ -16,8 +16,7 @@ pub fn owned(value: Value, heap: &Heap) -> Result<Value> {
 }
 
 /// Stores an [`owned`] value of the target's type. A container keeps its identity and has its
-/// contents replaced, so that references to it see the change.
-#[inline]
+/// contents replaced, so that references to it, and to the containers in a struct, see the change.
 pub fn assign(target: &mut Value, value: Value) -> Result<()> {
     match (&*target, &value) {
         (Value::Array(_, old), Value::Array(_, new)) => {
@@ -26,7 +25,17 @@ pub fn assign(target: &mut Value, value: Value) -> Result<()> {
         (Value::Table(old), Value::Table(new)) => {
             old.borrow_mut().swap_entries(&mut new.borrow_mut());
         }
-        (Value::Struct(_, old), Value::Struct(_, new)) => old.swap(new),
+        (Value::Struct(_, old), Value::Struct(_, new)) => {
+            let (mut old, mut new) = (old.borrow_mut(), new.borrow_mut());
+            if !Rc::ptr_eq(&old.layout, &new.layout) {
+                std::mem::swap(&mut *old, &mut *new);
+                return Ok(());
+            }
+            old.fields
+                .iter_mut()
+                .zip(&mut new.fields)
+                .try_for_each(|(old, new)| assign(old, new.take()))?;
+        }
         _ => *target = value,
     }
     Ok(())

@@ -181,8 +181,8 @@ impl<K: MapKey, V> OrderedMap<K, V> {
             next = self.open_hole_before(next)?;
         }
         self.make_room(0)?;
-        // A cursor that was on the entry which left this hole must not find a new one under it.
-        self.move_cursors(|at| if at == 2 * next - 1 { at - 1 } else { at });
+        // A cursor that was on the entry which left this hole goes on with the one that followed.
+        self.move_cursors(|at| if at == 2 * next - 1 { at + 1 } else { at });
         self.first = if rank == 0 { next - 1 } else { self.first };
         self.fill(next - 1, key, value);
         Ok(())

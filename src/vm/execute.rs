@@ -93,8 +93,16 @@ impl Vm {
             }
             Op::Return { src } => {
                 let result = self.fetch(code, src);
-                let result = self.passed(result)?;
+                let result = if site.function.returns_stored_value() {
+                    result
+                } else {
+                    self.passed(result)?
+                };
                 self.fiber.pop(result);
+            }
+            Op::Snapshot { dst, src } => {
+                let value = self.fetch(code, src);
+                *self.fiber.slot_mut(dst) = self.passed(value)?;
             }
             Op::Convert { dst, src, ty } => {
                 *self.fiber.slot_mut(dst) = self.fetch_as(code, src, ty)?

@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 use super::fast::{Linked, leave};
 use super::{Function, Native, Routine, Vm};
-use crate::compile::{Pc, Slot};
+use crate::compile::{Op, Pc, Slot};
 use crate::syntax::Type;
 use crate::value::{Charge, Heap, Result, Value};
 
@@ -424,6 +424,24 @@ impl Fiber {
         let below = (self.top().base.addr() - start.addr()) / size_of::<Value>();
         // SAFETY: the top frame lies within `slots`.
         unsafe { std::slice::from_raw_parts(start, below + self.free_slot() as usize) }
+    }
+
+    /// Whether an error in the top frame would get as far as a `Try`, and not be reported sooner.
+    pub fn is_under_try(&self) -> bool {
+        let (mut routines, mut calls) = (self.routines.iter().rev(), self.calls());
+        let verdict = |(above, frame): (usize, &Frame)| {
+            if frame.function.is_null() {
+                let routine = routines.next()?;
+                return (routine.is_attempt() || routine.is_entry_point())
+                    .then(|| routine.is_attempt());
+            }
+            match calls.next().map(|call| call.function.code.ops[call.pc as usize])? {
+                Op::CallHandler { .. } => Some(false),
+                Op::Destroy { .. } if above > 0 => Some(false),
+                _ => None,
+            }
+        };
+        self.frames().iter().rev().enumerate().find_map(verdict).unwrap_or(false)
     }
 
     /// Tells it from any other that exists at the same time.

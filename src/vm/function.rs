@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Vm;
 use super::fast::Profile;
-use crate::compile::{Code, FunctionName, Param, Signature};
+use crate::compile::{Code, FunctionName, Op, Param, Signature};
 use crate::syntax::{Symbols, Type, sym};
 use crate::value::{Handle, Heap, Result, Value};
 
@@ -106,6 +106,13 @@ impl Function {
         let is_hook =
             code.signature.is_method && matches!(code.name.name, sym::ON_CREATE | sym::ON_DESTROY);
         Function::new(code, if is_hook { Role::Hook } else { Role::Plain }, Vec::new())
+    }
+
+    /// Whether it gives a property the value that it returns, which must then not be a copy.
+    #[inline]
+    pub fn returns_stored_value(&self) -> bool {
+        self.role == Role::Getter
+            && self.code.ops.iter().any(|op| matches!(op, Op::Initialize { .. }))
     }
 
     /// Whether a call of it counts towards the limit on calls in progress.

@@ -1,7 +1,7 @@
 //! The virtual machine: it installs compiled code, runs it, and keeps all of a game's state.
 //!
 //! Frames live in [`fiber::Fiber`]s and never on the Rust stack. Whatever has to call a script
-//! part-way through, such as `destroy` or a ripple's firing, is a [`Routine`] with a frame of its
+//! part-way through, such as `destroy` or `Try`, is a [`Routine`] with a frame of its
 //! own. Only a native that calls back into scripts recurses, and that is limited.
 
 mod ancestry;

@@ -8,7 +8,8 @@ use std::fmt;
 
 use crate::body::{Body, Routine, Scope};
 use crate::dice::Dice;
-use crate::grammar::{BASIC, BOOL, FLOAT, INT, Kind, LEAF, OPTIONAL, words};
+use crate::grammar::{BASIC, BOOL, FLOAT, INT, Kind, LEAF, words};
+use crate::optional::OPTIONAL;
 
 /// The limit on calls in progress that programs expect. It is low, so that reaching it is cheap.
 pub const CALL_DEPTH: usize = 32;

@@ -7,6 +7,7 @@ mod body;
 mod dice;
 mod generator;
 mod grammar;
+mod optional;
 mod transcript;
 
 use std::env;

@@ -155,6 +155,43 @@ Divide(0);`;
   assert.equal(await session.ends(session.goOn), 1);
 });
 
+test("an error in a handler stops the script, since no Try can catch it", async (context) => {
+  const script = `ripple Alarm();
+void Hear() { Assert(false); } // hear
+void Sound() { Alarm.Fire(); }
+Alarm.Connect(Hear);
+Try(Sound);`;
+  const session = await Session.start(context, script);
+  await session.stops(() => session.launch(), "exception", "hear");
+});
+
+test("breakpoints in getters and long statements, and a step off the end", async (context) => {
+  const script = `class Box {
+    int size = 2;                           // plain
+    computed int area = sqr(self.size);     // getter
+}
+void Later()
+{
+    int[] sizes = {1};                      // later
+    Print(sizes);                           // print
+}
+schedule(0, 1,                              // start
+    "Later");                               // middle
+Print((create Box()).area);`;
+  const session = await Session.start(context, script);
+  assert.equal((await session.breakAt("plain"))?.verified, false);
+  assert.equal((await session.breakAt("middle"))?.line, session.line("start"));
+  await session.breakAt("getter");
+  await session.stops(() => session.launch(), "breakpoint", "getter");
+  await session.stops(() => session.client.stepOutRequest({ threadId: 1 }), "step");
+  await session.step("next", "later");
+  await session.step("next", "print");
+  const variablesReference = await session.reference("Locals");
+  await session.client.setVariableRequest({ variablesReference, name: "sizes", value: "{7, 8}" });
+  await session.ends(session.goOn);
+  assert.equal(session.output, "4\n{7, 8}\n");
+});
+
 test("a change of a member stops the script", async (context) => {
   const session = await Session.start(context, GAME);
   await session.breakAt("taken", { condition: "damage == 3" });

@@ -92,7 +92,7 @@ pub unsafe extern "C" fn tin_draw(vm: *mut TinVm, picture: *mut TinPicture) -> b
 /// The code of the key that scripts call `KeyCode_name`, or 0 if there is none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_key_code(name: *const c_char) -> i32 {
-    text(name, "").ok().and_then(crate::key_code).unwrap_or(0)
+    text(name, "").ok().and_then(crate::world::input::key_code).unwrap_or(0)
 }
 
 /// Reports a key or a mouse button. `NotifyEvent` hears of a change in the next update.

@@ -169,6 +169,10 @@ pub type TinPrintSink =
 /// Takes a warning, or an error that no call returns. It may not use the VM.
 pub type TinErrorSink = Option<unsafe extern "C" fn(user: *mut c_void, error: *const TinError)>;
 
+fn required_sink<F>(sink: Option<F>) -> value::Result<F> {
+    sink.ok_or_else(|| error!("the sink is a null pointer"))
+}
+
 /// Takes what scripts print, in place of standard output.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_on_print(
@@ -179,8 +183,7 @@ pub unsafe extern "C" fn tin_on_print(
 ) -> bool {
     let user = User(user, release);
     attempt(vm, |vm, state| {
-        let (sink, state) =
-            (sink.ok_or_else(|| error!("the sink is a null pointer"))?, state.clone());
+        let (sink, state) = (required_sink(sink)?, state.clone());
         vm.on_print(move |line| {
             state.closed(|| sink(user.pointer(), Arena::default().text(line), line.len()))
         });
@@ -198,8 +201,7 @@ pub unsafe extern "C" fn tin_on_error(
 ) -> bool {
     let user = User(user, release);
     attempt(vm, |vm, state| {
-        let (sink, state) =
-            (sink.ok_or_else(|| error!("the sink is a null pointer"))?, state.clone());
+        let (sink, state) = (required_sink(sink)?, state.clone());
         vm.on_error(move |diagnostic| {
             let mut arena = Arena::default();
             state.closed(|| sink(user.pointer(), &view(diagnostic, &mut arena)));

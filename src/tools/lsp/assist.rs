@@ -102,6 +102,9 @@ impl Workspace {
         let signature = |found: Found| {
             let label = match found.definition.kind {
                 Kind::Function => found.definition.label.clone(),
+                Kind::Variable if found.definition.label.ends_with(')') => {
+                    found.definition.label.clone()
+                }
                 Kind::Struct => constructor_label(view, found),
                 _ => return None,
             };
@@ -122,7 +125,17 @@ impl Workspace {
                 active_parameter,
             })
         };
-        let meanings = view.meanings(view.symbol(&text[name.clone()])?, name.start);
+        let mut meanings = view.meanings(view.symbol(&text[name.clone()])?, name.start);
+        // A ripple is fired with the parameters that it is declared with.
+        if let Some(ripple) = text[..name.end].strip_suffix(".Fire") {
+            let start = cursor::word_start(text, ripple.len())?;
+            let ripples = view
+                .symbol(&ripple[start..])
+                .map(|it| view.meanings(it, start))
+                .unwrap_or_default();
+            meanings
+                .splice(0..0, ripples.into_iter().filter(|it| it.definition.label.ends_with(')')));
+        }
         let signatures: Vec<_> = meanings.into_iter().filter_map(signature).collect();
         let active_parameter = signatures.first()?.active_parameter;
         Some(SignatureHelp { signatures, active_signature: Some(0), active_parameter })

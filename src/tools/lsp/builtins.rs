@@ -65,6 +65,8 @@ pub fn definitions(vm: &mut Vm) -> Vec<Definition> {
         [sym::X, sym::Y, sym::Z]
             .map(|axis| variable(axis, Some(sym::VECTOR), Kind::Variable, Type::Float)),
     );
+    let label = "vector3f(float x, float y, float z)".to_owned();
+    all.push(define(sym::VECTOR, None, Kind::Function, Type::Vector, label, "Makes a vector."));
     all.extend(
         BUILTIN_RIPPLES
             .map(|it| variable(it, Some(sym::SCRIPT_OBJECT), Kind::Variable, Type::Ripple)),

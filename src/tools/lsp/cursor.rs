@@ -45,13 +45,19 @@ pub fn word_start(text: &str, offset: usize) -> Option<usize> {
         {
             None
         }
-        Some((Lexeme::Text, range)) if offset < range.end => None,
+        Some((Lexeme::Text, range))
+            if offset < range.end
+                || !text[range.start + 1..range.end]
+                    .ends_with(&text[range.start..=range.start]) =>
+        {
+            None
+        }
         Some((lexeme, range)) if is_name(lexeme) && offset <= range.end => Some(range.start),
         _ => Some(offset),
     }
 }
 
-/// `line` is the text from the start of a line up to a name.
+/// `line` is the text from the start of a line up to a name, which may be on a later one.
 pub fn before_name(line: &str) -> Before<'_> {
     let mut words = words(line);
     match words.pop() {
@@ -120,7 +126,7 @@ pub fn open_call(text: &str) -> Option<(Range<usize>, u32)> {
             ";" => open.clear(),
             _ => {}
         }
-        previous = (lexeme == Lexeme::Name).then_some(range);
+        previous = matches!(lexeme, Lexeme::Name | Lexeme::Type).then_some(range);
     }
     open.into_iter().rev().find_map(|(name, commas)| Some((name?, commas)))
 }
@@ -150,18 +156,45 @@ pub fn without_comments(code: &str) -> String {
     text
 }
 
-/// The text with the statement at the cursor blanked out and its open blocks closed. All else
-/// keeps its place.
+/// The text with its open blocks closed, and with nothing left of the statement at the cursor but
+/// the variables that it declares. All else keeps its place.
 pub fn repaired(text: &str, cursor: Option<usize>) -> String {
     let (words, mut repaired) = (words(text), text.to_owned());
     if let Some(cursor) = cursor {
-        let mut ends =
-            words.iter().filter(|word| matches!(word.1, ";" | "{" | "}")).map(|word| &word.2);
-        let start = ends.clone().take_while(|it| it.end <= cursor).last().map_or(0, |it| it.end);
-        let line_end = text[cursor..].find('\n').map_or(text.len(), |length| cursor + length);
-        let end = ends.find(|it| it.start >= cursor).map_or(line_end, |it| it.start.min(line_end));
+        let Range { start, end } = statement_at(text, &words, cursor);
         repaired.replace_range(start..end, &" ".repeat(end - start));
+        let within: Vec<&Word> =
+            words.iter().filter(|word| start <= word.2.start && word.2.end <= end).collect();
+        for triple in within.windows(3) {
+            if let [
+                (Lexeme::Type | Lexeme::Name, _, ty),
+                (Lexeme::Name, ..),
+                (_, "=" | ":" | "," | ";" | ")", after),
+            ] = triple
+            {
+                repaired.replace_range(
+                    ty.start..after.end,
+                    &format!("{};", &text[ty.start..after.start]),
+                );
+            }
+        }
     }
     let count = |brace| words.iter().filter(|word| word.1 == brace).count();
     repaired + "\n" + &"}".repeat(count("{").saturating_sub(count("}")))
+}
+
+/// It ends with the cursor's line at the latest.
+fn statement_at(text: &str, words: &[Word], cursor: usize) -> Range<usize> {
+    let line_end = text[cursor..].find('\n').map_or(text.len(), |length| cursor + length);
+    let (mut start, mut head_semicolons) = (0, 0);
+    for (_, word, range) in words.iter().take_while(|word| word.2.start < line_end) {
+        match *word {
+            "for" => head_semicolons = 2,
+            ";" if head_semicolons > 0 => head_semicolons -= 1,
+            ";" | "{" | "}" if range.start >= cursor => return start..range.start,
+            ";" | "{" | "}" => (start, head_semicolons) = (range.end, 0),
+            _ => {}
+        }
+    }
+    start..line_end
 }

@@ -107,12 +107,14 @@ impl Index {
                 .collect(),
             known: Known::default(),
         };
+        // With a brace missing, one function is within another.
+        index.functions.sort_by_key(|(span, _)| span.start);
         index.known.add_file(&ast, &vm.symbols);
         Builder {
             index: &mut index,
             ast: &ast,
             symbols: &mut vm.symbols,
-            locals: Default::default(),
+            declared: Default::default(),
         }
         .build();
         index.mentions.sort_by_key(|mention| mention.name.span.start);
@@ -145,11 +147,16 @@ impl Index {
     }
 }
 
+fn label_of(name: Name, ty: Type, symbols: &Symbols) -> String {
+    format!("{} {}", ty.name(symbols), &symbols[name.symbol])
+}
+
 struct Builder<'a> {
     index: &'a mut Index,
     ast: &'a Ast,
     symbols: &'a mut Symbols,
-    locals: foldhash::HashSet<(Symbol, Space)>,
+    /// Where each local, and each namespace, is first declared.
+    declared: foldhash::HashMap<(Symbol, Space), u32>,
 }
 
 impl Builder<'_> {
@@ -166,7 +173,7 @@ impl Builder<'_> {
                 .function_at(name.span.start)
                 .and_then(|it| it.1)
                 .filter(|_| before.ends_with("self."));
-            let label = format!("{} {}", ty.name(self.symbols), &self.symbols[name.symbol]);
+            let label = label_of(name, ty, self.symbols);
             self.define(name, Space::Part, Kind::Variable, ty, label).owner = owner;
         }
         for stmt in ast.stmts() {
@@ -234,7 +241,7 @@ impl Builder<'_> {
     fn variable(&mut self, variable: &Variable, space: Space, owner: Option<Symbol>) {
         let Variable { name, ty, is_const, value } = *variable;
         self.mention_type(ty);
-        let mut label = format!("{} {}", ty.ty.name(self.symbols), &self.symbols[name.symbol]);
+        let mut label = label_of(name, ty.ty, self.symbols);
         if let Some(value) = value.filter(|_| is_const) {
             label = format!("const {label} = {}", self.index.source.slice(self.ast[value].span));
         }
@@ -264,7 +271,16 @@ impl Builder<'_> {
         let whole = self.clipped(class.span);
         self.define(class.name, Space::Top, kind, ty, label).whole = whole;
         self.link(name, &class.parents);
-        class.properties.iter().for_each(|it| self.variable(&it.variable, Space::Part, Some(name)));
+        for property in &class.properties {
+            self.variable(&property.variable, Space::Part, Some(name));
+            if let (Some(params), Some(ripple)) =
+                (&property.params, self.index.definitions.last_mut())
+            {
+                let params: Vec<String> =
+                    params.iter().map(|it| label_of(it.name, it.ty.ty, self.symbols)).collect();
+                ripple.label += &format!("({})", params.join(", "));
+            }
+        }
     }
 
     fn function(&mut self, function: &ast::Function) {
@@ -288,25 +304,31 @@ impl Builder<'_> {
             self.link(namespace.symbol, &function.parents);
             // A namespace needs no class, and is then defined by its first method.
             let is_it = |it: &Definition| it.name == namespace.symbol && it.space == Space::Top;
-            if self.locals.insert((namespace.symbol, Space::Top))
-                && !self.index.definitions.iter().any(is_it)
-            {
+            if self.is_first(namespace, Space::Top) && !self.index.definitions.iter().any(is_it) {
                 let label = format!("namespace {}", &self.symbols[namespace.symbol]);
                 self.define(namespace, Space::Top, Kind::Class, Type::Void, label);
             }
         }
         let space = Space::Local(function.span);
         for variable in function.params.iter().chain(&function.locals) {
-            match self.locals.insert((variable.name.symbol, space)) {
+            match self.is_first(variable.name, space) {
                 true => self.variable(variable, space, None),
                 false => self.mention(variable.name, space),
             }
         }
     }
 
+    fn is_first(&mut self, name: Name, space: Space) -> bool {
+        *self.declared.entry((name.symbol, space)).or_insert(name.span.start) == name.span.start
+    }
+
     fn space_of(&self, name: Name) -> Space {
         let local = self.index.function_at(name.span.start).map(|(span, _)| Space::Local(span));
-        local.filter(|&space| self.locals.contains(&(name.symbol, space))).unwrap_or(Space::Top)
+        local
+            .filter(|&space| {
+                self.declared.get(&(name.symbol, space)).is_some_and(|&at| at <= name.span.start)
+            })
+            .unwrap_or(Space::Top)
     }
 
     fn assignment(&mut self, target: ExprId, value: ExprId) {

@@ -24,6 +24,36 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Whether a file, with those that it loads, defines a name in a way of its own.
+    fn has_another(
+        self,
+        file: &'a Index,
+        name: Symbol,
+        space: Option<Space>,
+        targets: &[Found],
+    ) -> bool {
+        let (mut loaded, mut next) = (vec![file], 0);
+        while let Some(&file) = loaded.get(next) {
+            let named = self
+                .files
+                .all
+                .iter()
+                .filter(|it| file.loads.iter().any(|(path, _)| *path == it.path));
+            let unseen: Vec<&Index> = named
+                .map(|it| &**it)
+                .filter(|it| loaded.iter().all(|seen| seen.path != it.path))
+                .collect();
+            loaded.extend(unseen);
+            next += 1;
+        }
+        let has_target =
+            |file: &&Index| targets.iter().any(|it| it.file.is_some_and(|it| it.path == file.path));
+        let defines = |file: &&Index| {
+            file.definitions.iter().any(|it| it.name == name && Some(it.space) == space)
+        };
+        loaded.iter().any(defines) && !loaded.iter().any(has_target)
+    }
+
     /// Whether one namespace is the other, or inherits from it, or the other way round.
     fn are_akin(self, one: Symbol, other: Symbol) -> bool {
         self.with_ancestors(vec![one]).contains(&other)
@@ -89,9 +119,7 @@ impl Workspace {
                 .filter(|it| it.name == name && Some(it.space) == space)
                 .map(|it| it.span)
                 .collect();
-            // A file of another program has a definition of its own.
-            let is_target = targets.iter().any(|it| it.file.is_some_and(|it| it.path == file.path));
-            if position >= files.related && !own.is_empty() && !is_target {
+            if position >= files.related && view.has_another(file, name, space, &targets) {
                 continue;
             }
             let there = View { file, ..view };

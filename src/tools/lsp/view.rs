@@ -110,15 +110,30 @@ impl<'a> View<'a> {
 
     pub fn locals(self, offset: usize) -> impl Iterator<Item = Found<'a>> {
         let space = self.file.function_at(offset as u32).map(|(span, _)| Space::Local(span));
-        let locals = self.file.definitions.iter().filter(move |it| Some(it.space) == space);
+        let locals = self
+            .file
+            .definitions
+            .iter()
+            .filter(move |it| Some(it.space) == space && it.span.start as usize <= offset);
         locals.map(move |definition| Found { definition, file: Some(self.file), is_near: true })
     }
 
     pub fn before(self, offset: usize) -> Before<'a> {
         let source = &self.file.source;
-        cursor::before_name(
-            &source.text()[source.line_range(source.line_index(offset)).start..offset],
-        )
+        let from = |line| &source.text()[source.line_range(line).start..offset];
+        // A chain of calls may be broken on either side of a dot.
+        let goes_on = |line: usize| {
+            let above = &source.text()[source.line_range(line - 1)];
+            from(line).trim_start().starts_with('.') || above.trim_end().ends_with('.')
+        };
+        let last = source.line_index(offset);
+        cursor::before_name(from(
+            (1..=last)
+                .rev()
+                .take(16)
+                .find(|&line| !goes_on(line))
+                .unwrap_or(last.saturating_sub(16)),
+        ))
     }
 
     /// What a name that starts at `offset` may stand for, the likeliest first.

@@ -42,6 +42,8 @@ pub struct Workspace {
     /// Each with the time of the file, unless it was made from a document.
     indexes: HashMap<PathBuf, (Option<SystemTime>, Rc<Index>)>,
     pub needs_check: bool,
+    /// The files that are not open, and whose errors the editor is showing.
+    pub faulty: Paths,
 }
 
 /// The disk, with the open documents in the place of their files.
@@ -72,9 +74,17 @@ impl Workspace {
     pub fn new(folders: Vec<PathBuf>) -> Workspace {
         let mut vm = idle_vm(FileSystem);
         let builtins = super::builtins::definitions(&mut vm);
-        let (documents, on_disk, indexes) = Default::default();
-        let mut workspace =
-            Workspace { vm, builtins, folders, documents, on_disk, indexes, needs_check: false };
+        let (documents, on_disk, indexes, faulty) = Default::default();
+        let mut workspace = Workspace {
+            vm,
+            builtins,
+            folders,
+            documents,
+            on_disk,
+            indexes,
+            faulty,
+            needs_check: false,
+        };
         workspace.look_at_disk();
         workspace
     }
@@ -159,23 +169,26 @@ impl Workspace {
         Some(index)
     }
 
-    /// The script from which a chain of loads leads to this one. It may be that one itself.
-    pub fn entry_point(&mut self, path: &Path) -> PathBuf {
+    /// The scripts that nothing loads, and from which loads lead to this one. Else that one itself.
+    pub fn entry_points(&mut self, path: &Path) -> Vec<PathBuf> {
         let others = self.scripts().into_iter().filter(|other| other != path);
         let others: Vec<Rc<Index>> = others.filter_map(|other| self.index(&other)).collect();
-        let mut chain = vec![path];
-        while let Some(loader) = others.iter().find(|other| {
-            other.loads.iter().any(|(it, _)| Some(&&**it) == chain.last())
-                && !chain.contains(&&*other.path)
-        }) {
-            chain.push(&loader.path);
+        let (mut above, mut entries, mut next) =
+            (Paths::from_iter([path.to_owned()]), Vec::new(), 0);
+        while let Some(path) = above.get_index(next).cloned() {
+            let mut loaders =
+                others.iter().filter(|it| it.loads.iter().any(|(it, _)| *it == path)).peekable();
+            entries.extend(loaders.peek().is_none().then(|| path.clone()));
+            above.extend(loaders.map(|it| it.path.clone()));
+            next += 1;
         }
-        chain[chain.len() - 1].to_owned()
+        if entries.is_empty() { vec![path.to_owned()] } else { entries }
     }
 
     /// The files that are loaded together with one, after that one itself.
     pub fn related(&mut self, path: &Path) -> Paths {
-        let mut found: Paths = [path.to_owned(), self.entry_point(path)].into_iter().collect();
+        let mut found: Paths =
+            [path.to_owned()].into_iter().chain(self.entry_points(path)).collect();
         found.extend(host_declarations(path).iter().map(|it| FileSystem.identity(it)));
         let mut next = 0;
         while let Some(path) = found.get_index(next).cloned() {

@@ -238,8 +238,8 @@ instructions! {
     CopyRecord { may_reuse: bool, dst: Reg, src: Reg, pool: *const Pool },
     /// Writes over the fields of the struct that `dst` refers to.
     AssignRecord { holds_text: bool, dst: Reg, src: Reg, pool: *const Pool },
-    /// Misses unless a struct is held elsewhere too, and the structs within it are not.
-    CheckHeld { reg: Reg, pool: *const Pool },
+    /// Misses unless a struct is held elsewhere too.
+    CheckHeld { reg: Reg },
     /// `Release`, which keeps the struct for reuse.
     Recycle { reg: Reg, pool: *const Pool },
 

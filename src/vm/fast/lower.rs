@@ -236,7 +236,7 @@ impl Lowerer<'_> {
     /// Runs the operation as bytecode, and checks the type of its result if that has been steady.
     fn general(&mut self, op: Op) {
         let known = match op {
-            Op::Move { src, .. } => self.type_of(src),
+            Op::Move { src, .. } | Op::Snapshot { src, .. } => self.type_of(src),
             Op::Convert { ty, .. } | Op::Copy { ty, .. } | Op::Default { ty, .. } => ty,
             Op::Unary { op, src, .. } => {
                 unary_type(op, self.type_of(src), &self.vm.symbols).unwrap_or(Type::Any)

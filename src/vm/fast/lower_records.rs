@@ -148,14 +148,14 @@ impl Lowerer<'_> {
         args: &[Operand],
         trail: Trail,
     ) -> Option<()> {
-        let (pool, signature) = (self.pool(self.type_of(args[0]))?, &method.code.signature);
+        let signature = self.pool(self.type_of(args[0])).map(|_| &method.code.signature)?;
         let is_in_place = method.may_change(0) && trail.is_some();
         if is_in_place {
             (self.is_private(args[0]) || self.cannot_fail(method)).then_some(())?;
             self.check_trail(trail)?;
             let receiver = self.input(args[0])?;
             self.place(Reg::of(base), receiver);
-            self.emit(Instr::CheckHeld { reg: Reg::of(base), pool: Rc::as_ptr(&pool) });
+            self.emit(Instr::CheckHeld { reg: Reg::of(base) });
         }
         let is_only_read = |param| !is_in_place && !method.may_change(param);
         self.gather(&signature.params, base, args, is_in_place.into(), is_only_read)?;

@@ -29,6 +29,10 @@ impl Lowerer<'_> {
                 self.define(dst, Type::Any);
                 Some(())
             }
+            Op::Snapshot { dst, src } => match self.type_of(src) {
+                ty @ Type::Struct(_) => self.record_operation(Op::Copy { dst, src, ty }),
+                ty => self.convert(dst, src, ty),
+            },
             Op::Move { dst, src } => self.convert(dst, src, self.type_of(src)),
             Op::Convert { dst, src, ty } => self.convert(dst, src, ty),
             Op::Copy { dst, src, .. }
@@ -170,7 +174,7 @@ impl Lowerer<'_> {
 
     fn return_value(&mut self, src: Operand) -> Option<()> {
         // A struct is copied on its way out.
-        if let Type::Struct(_) = self.type_of(src) {
+        if matches!(self.type_of(src), Type::Struct(_)) && !self.function.returns_stored_value() {
             self.unshare_result(src)?;
         }
         let mut result = self.input(src)?;

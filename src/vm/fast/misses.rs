@@ -44,7 +44,7 @@ pub fn resume_in_bytecode(vm: &mut Vm, resume: Pc, miss: Option<(Instr, Pc)>) {
     let Some(((instr, last), function)) = miss.zip(vm.fiber.function()) else { return };
     let site = |pc| Site { function: &function, pc };
     match instr {
-        Instr::Trap => {}
+        Instr::Trap | Instr::NextEntry { tag: Tag::Void, .. } => {}
         Instr::Expect { reg, .. } => site(last).note_type(vm.fiber.slot(reg.slot()).ty()),
         _ => (resume..=last).for_each(|pc| site(pc).note_miss()),
     }

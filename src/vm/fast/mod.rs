@@ -8,6 +8,7 @@
 //! Typed code calls functions directly and never checks for redefinition. Instead, all of it is
 //! dropped when anything is redefined, and made again when it is next needed.
 
+mod actions;
 mod body;
 mod callees;
 mod dispatch;

@@ -103,19 +103,19 @@ unsafe fn field(record: Raw, position: usize) -> Raw {
 }
 
 impl Pool {
-    /// Whether a record is of this layout throughout. If `is_target`, the records within it must
-    /// also be its alone, since a store would put new ones in their places.
+    /// Whether a record is of this layout throughout. If `is_reused`, the records within it must
+    /// also be its alone.
     #[inline(always)]
-    pub unsafe fn fits(&self, record: Raw, is_target: bool) -> bool {
+    pub unsafe fn fits(&self, record: Raw, is_reused: bool) -> bool {
         Rc::ptr_eq(&record.record().layout, &self.layout)
-            && (self.is_flat || self.fits_within(record, is_target))
+            && (self.is_flat || self.fits_within(record, is_reused))
     }
 
-    unsafe fn fits_within(&self, record: Raw, is_target: bool) -> bool {
+    unsafe fn fits_within(&self, record: Raw, is_reused: bool) -> bool {
         self.parts.iter().enumerate().all(|(position, part)| {
             let Part::Nested(pool) = part else { return true };
             let nested = field(record, position);
-            (!is_target || nested.holders() == 1) && pool.fits(nested, is_target)
+            (!is_reused || nested.holders() == 1) && pool.fits(nested, is_reused)
         })
     }
 
@@ -189,7 +189,7 @@ impl Pool {
 
     #[inline(never)]
     pub unsafe fn assign(&self, dst: Raw, src: Raw) -> Option<()> {
-        (self.fits(src, false) && self.fits(dst, true)).then(|| self.overwrite(dst, src))
+        (self.fits(src, false) && self.fits(dst, false)).then(|| self.overwrite(dst, src))
     }
 
     #[inline(never)]

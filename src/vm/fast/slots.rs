@@ -405,14 +405,6 @@ impl Vm {
 }
 
 impl TableKey {
-    #[inline(always)]
-    pub unsafe fn position_in(&self, table: &Table, slots: Slots) -> Option<usize> {
-        match self.kind {
-            KeyKind::Text => table.position_of_text(slots.at(self.first).text()),
-            _ => self.position_of_number(table, slots),
-        }
-    }
-
     #[inline(never)]
     unsafe fn position_of_number(&self, table: &Table, slots: Slots) -> Option<usize> {
         table.position(&ManuallyDrop::new(self.key(slots)))
@@ -438,7 +430,10 @@ impl TableKey {
 
     #[inline(always)]
     pub unsafe fn entry_in<'a>(&self, table: &'a mut Table, slots: Slots) -> Option<&'a mut Entry> {
-        let position = self.position_in(table, slots)?;
+        if self.kind == KeyKind::Text {
+            return table.entry_of_text(slots.at(self.first).text());
+        }
+        let position = self.position_of_number(table, slots)?;
         table.value_at_mut(position)
     }
 

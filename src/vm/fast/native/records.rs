@@ -28,7 +28,6 @@ impl Translator<'_> {
             }
             CopyRecord { dst, src, pool, .. } => (vec![src], Some(dst), pool),
             AssignRecord { dst, src, pool, .. } => (vec![dst, src], None, pool),
-            CheckHeld { reg, pool } => (vec![reg], None, pool),
             Recycle { reg, .. } if self.state.slots.contains_key(&self.slot(reg)) => return,
             Recycle { reg, pool } => (Vec::new(), Some(reg), pool),
             _ => return,
@@ -63,20 +62,20 @@ impl Translator<'_> {
                 let (target, source, miss) =
                     (self.pointer_in(dst), self.pointer_in(src), self.exit(Cause::Miss));
                 self.check_fit(source, pool, false, miss);
-                self.check_fit(target, pool, true, miss);
+                self.check_fit(target, pool, false, miss);
                 self.overwrite(target, source, pool);
-            }
-            CheckHeld { reg, .. } => {
-                let (record, miss) = (self.pointer_in(reg), self.exit(Cause::Miss));
-                let (count, one) = (self.load(I64, Self::count_of(record)), self.wide(1));
-                self.require(count, IntCC::UnsignedGreaterThan, one, miss);
-                self.check_fit(record, pool, true, miss);
             }
             Recycle { reg, .. } => {
                 self.quickly_or(|this, otherwise| this.recycle(reg, pool, otherwise), slow)
             }
             _ => slow(self),
         }
+    }
+
+    pub fn check_held(&mut self, reg: Reg) {
+        let (record, miss) = (self.pointer_in(reg), self.exit(Cause::Miss));
+        let (count, one) = (self.load(I64, Self::count_of(record)), self.wide(1));
+        self.require(count, IntCC::UnsignedGreaterThan, one, miss);
     }
 
     pub fn part(&mut self, record: Reg, position: u8, layout: *const Layout) -> Place {
@@ -102,15 +101,15 @@ impl Translator<'_> {
     }
 
     /// `Pool::fits`.
-    fn check_fit(&mut self, record: ir::Value, pool: &Pool, is_target: bool, otherwise: Block) {
+    fn check_fit(&mut self, record: ir::Value, pool: &Pool, is_reused: bool, otherwise: Block) {
         self.check_layout(record, Rc::as_ptr(&pool.layout), otherwise);
         for (position, part) in pool.parts.iter().enumerate() {
             if let Part::Nested(pool) = part {
                 let nested = self.nested(record, position);
-                if is_target {
+                if is_reused {
                     self.check_only_holder(nested, otherwise);
                 }
-                self.check_fit(nested, pool, is_target, otherwise);
+                self.check_fit(nested, pool, is_reused, otherwise);
             }
         }
     }

@@ -8,8 +8,8 @@ use super::super::dispatch::{Linked, leave};
 use super::super::instr::CreateSite;
 use super::super::interpret::{self, Machine};
 use super::super::lower::Line;
-use super::super::misses;
 use super::super::slots::{Raw, Slots};
+use super::super::{actions, misses};
 use super::Gate;
 use crate::compile::Slot;
 use crate::value::{self, Handle, Key, Str, Table, Value};
@@ -161,7 +161,7 @@ pub unsafe extern "C" fn step(vm: &mut Vm, base: *mut Value, instr: *const Linke
 
 /// Null if the object cannot be made.
 pub extern "C" fn create(vm: &mut Vm, site: &CreateSite) -> Handle {
-    interpret::create(vm, site).unwrap_or_default()
+    actions::create(vm, site).unwrap_or_default()
 }
 
 pub extern "C" fn created(vm: &mut Vm, object: Handle) -> Outcome {
@@ -179,7 +179,7 @@ pub extern "C" fn leave_sets(vm: &mut Vm, object: Handle) -> Outcome {
 
 /// Null at the end of the set.
 pub unsafe extern "C" fn next_object(vm: &mut Vm, set: Handle, cursor: Raw) -> Handle {
-    interpret::next_object(vm, set, cursor).unwrap_or_default()
+    actions::next_object(vm, set, cursor).unwrap_or_default()
 }
 
 pub unsafe extern "C" fn release(value: Raw) -> Outcome {
@@ -215,7 +215,7 @@ pub unsafe extern "C" fn concat(
     more: u32,
     tail: *mut u8,
 ) -> Outcome {
-    interpret::concat(vm, dst, &*lent_text(len, head), &*lent_text(more, tail)).is_none().into()
+    actions::concat(vm, dst, &*lent_text(len, head), &*lent_text(more, tail)).is_none().into()
 }
 
 /// Null if there is no such entry.

@@ -34,12 +34,11 @@ impl Translator<'_> {
             Take { dst, src } => self.take(dst, src),
             Release { reg } => self.release(reg),
             SameText { dst, a, b } => self.same_text(dst, a, b),
+            CheckHeld { reg } => self.check_held(reg),
             Concat { dst, a, b } => self.concat(dst, a, b),
-            MakeRecord { .. }
-            | CopyRecord { .. }
-            | AssignRecord { .. }
-            | CheckHeld { .. }
-            | Recycle { .. } => self.record_operation(instr),
+            MakeRecord { .. } | CopyRecord { .. } | AssignRecord { .. } | Recycle { .. } => {
+                self.record_operation(instr)
+            }
 
             GetGlobal { tag, dst, global } => {
                 let place = self.global(global);

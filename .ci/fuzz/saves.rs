@@ -3,7 +3,7 @@
 
 use tinscript_fuzz::{check, vm_with};
 
-const GAME: &str = include_str!("../tests/fixtures/version1.tin");
+const GAME: &str = include_str!("../../tests/fixtures/version1.tin");
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut vm = vm_with(input, None);
