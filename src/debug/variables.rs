@@ -263,9 +263,8 @@ impl Client {
             Node::Locals(frame) => Some(frame),
             _ => self.selected,
         };
-        // In brackets, a list is not taken for a block.
-        let value =
-            self.evaluate(vm, frame, &format!("({})", code.trim_end_matches([';', ' '])))?;
+        // As a result, a list is not taken for a block.
+        let value = self.evaluate(vm, frame, &format!("return {code}"))?;
         node.store(vm, name, value)?;
         // The client is not to be stopped by its own change.
         self.notice_changes(vm);
