@@ -81,7 +81,8 @@ typedef struct TinCall {
   struct TinValue result;
 } TinCall;
 
-// Frees the `user` pointer of a callback, once Tin has no more use for it. It may be null.
+// Frees the `user` pointer of a callback, once Tin has no more use for it. It may be null. It may
+// not use the VM, and can run after `tin_free` if a `TinFunction` outlives that.
 typedef void (*TinRelease)(void *user);
 
 // A function of the host's.

@@ -155,3 +155,39 @@ fn a_loader_with_endless_includes_ends_at_the_depth_limit() {
     assert_eq!(reported.len(), 1);
     common::assert_contains(&reported[0].message, "deeper than the limit of 100");
 }
+
+#[test]
+fn a_namespace_of_objects_cannot_become_a_struct() {
+    for usage in
+        ["create Tank();", "create CScriptObject('Tank');", "LinkNamespaces('Kid', 'Tank');"]
+    {
+        let mut host = Host::with(&format!("void Tank::Drive() {{}} {usage}"));
+        assert_fails(host.exec("late", "struct Tank { int fuel; }"), "cannot be a struct");
+    }
+}
+
+#[test]
+fn an_object_does_not_join_a_later_struct_of_its_name() {
+    let mut host = Host::with("object tank = create CScriptObject('Tank');");
+    host.run("struct Tank { int fuel; } int Tank::Fuel() { return self.fuel; }");
+    assert_contains(host.fail("tank.Fuel()").message(), "has no method");
+}
+
+#[test]
+fn a_script_cannot_change_the_type_of_a_native_member() {
+    let mut host = Host::new();
+    let class = host.add_class::<(i32,)>("Counter").unwrap().constructor(|| (0,));
+    class.member("count", |it| &mut it.0).unwrap();
+    assert_fails(host.exec("wider", "class Counter { vector3f count; }"), "type cannot change");
+    host.run("class Counter { int count = 3; }");
+    assert_eq!(host.run("(create Counter()).count"), "3");
+}
+
+#[test]
+fn a_computed_property_of_a_native_class_can_become_plain() {
+    let mut host = Host::new();
+    host.add_class::<()>("Gauge").unwrap().constructor(|| ());
+    host.run("class Gauge { computed int level = 1; }");
+    host.run("class Gauge { int level = 2; } object gauge = create Gauge(); gauge.level += 1;");
+    assert_eq!(host.run("gauge.level"), "3");
+}

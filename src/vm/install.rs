@@ -169,6 +169,7 @@ impl Vm {
                 compile::PropertyKind::Plain => merged
                     .properties
                     .get(&name)
+                    .filter(|old| matches!(old.kind, PropertyKind::Native(_)))
                     .map_or(PropertyKind::Plain, |native| native.kind.clone()),
                 compile::PropertyKind::Lazy => PropertyKind::Lazy,
                 compile::PropertyKind::Computed => PropertyKind::Computed,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Callable, Class, Properties, Vm};
+use super::{Callable, Class, Properties, PropertyKind, Vm};
 use crate::compile::{Initial, Link};
 use crate::objects::{Chain, ChainId};
 use crate::syntax::{Symbol, Type, did_you_mean, sym};
@@ -192,6 +192,27 @@ impl Vm {
         }
         if class.layout.is_some() && self.namespaces.is_native(name) {
             fail!("{text} is a native class, so it cannot be a struct");
+        }
+        // A struct's methods take a struct, so no object may find them.
+        let is_parent =
+            || self.namespaces.names().any(|it| self.namespaces.parents(it).contains(&name));
+        let has_had_objects = || self.shapes.chains().any(|(_, it)| it.order.contains(&name));
+        if class.layout.is_some() && old.is_none() && (is_parent() || has_had_objects()) {
+            fail!("{text} is a namespace of objects, so it cannot be a struct");
+        }
+        // An accessor reads and writes the host's memory as the type that the host gave.
+        for (member, before) in old.iter().flat_map(|old| &old.properties) {
+            if let Some(now) = class.properties.get(member)
+                && let (PropertyKind::Native(one), PropertyKind::Native(other)) =
+                    (&before.kind, &now.kind)
+                && one == other
+                && before.ty != now.ty
+            {
+                fail!(
+                    "`{}` is a native member of {text}, so its type cannot change",
+                    &self.symbols[*member]
+                );
+            }
         }
         // Breadth first, so that the depth of nesting is known too.
         let mut level = vec![name];

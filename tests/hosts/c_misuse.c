@@ -1,5 +1,7 @@
 // Each misuse of the C interface is an error, and leaves the VM usable.
 
+#include <stdlib.h>
+
 #include "check.h"
 
 static const TinType one_int[] = {TIN_INT};
@@ -256,6 +258,74 @@ static void bad_callbacks(TinVm* vm) {
     CHECK(number == 1);
 }
 
+static bool get_nothing(void* user, void* data, size_t index, TinValue* value) {
+    (void)user, (void)data, (void)index, (void)value;
+    return false;
+}
+
+static bool set_nothing(void* user, void* data, size_t index, const TinValue* value) {
+    (void)user, (void)data, (void)index, (void)value;
+    return true;
+}
+
+static void use_vm_from_release(void* user) {
+    TinVm* vm = user;
+    CHECK_FAILS("a `release`", tin_exec(vm, "release", "Print(1);"));
+    ++releases;
+}
+
+static void bad_variables_and_releases(TinVm* vm, TinClass box) {
+    CHECK_FAILS("type cannot change", tin_exec(vm, "wider", "class Box { vector3f size; }"));
+    CHECK_FAILS("`set` needs `get`",
+                tin_add_member(vm, box, (TinVariable){"hint", TIN_INT, .set = set_nothing}));
+    CHECK_WORKS(tin_add_global(vm, (TinVariable){"silent", TIN_INT, .get = get_nothing}));
+    CHECK_FAILS("did not say why", tin_exec(vm, "get", "Print(silent);"));
+    releases = 0;
+    CHECK_WORKS(tin_on_print(vm, use_vm_from_sink, vm, use_vm_from_release));
+    CHECK_WORKS(tin_on_print(vm, use_vm_from_sink, vm, NULL));
+    CHECK(releases == 1);
+}
+
+static TinClass crate;
+
+static void* make_crate(void* user) { return (void)user, malloc(1); }
+
+static void free_crate(void* vm, void* data) {
+    CHECK(shows(vm, "'from the destructor'", "from the destructor"));
+    free(data);
+}
+
+static bool break_crate(TinCall* call) {
+    TinObject object = call->args[0].data.object;
+    return tin_data_of(call->vm, object, crate) && tin_destroy(call->vm, object) &&
+           tin_eval(call->vm, "'from the native'", TIN_STRING, &call->result);
+}
+
+static bool ask_for_text(TinCall* call) {
+    call->result = INT(shows(call->vm, "'inner'", "inner"));
+    return true;
+}
+
+static void results_outlast_those_of_callbacks(TinVm* vm) {
+    static const TinType one_object[] = {TIN_OBJECT};
+    crate = tin_add_class(
+        vm, (TinClassInfo){"Crate", .create = make_crate, .destroy = free_crate, .user = vm});
+    CHECK_WORKS(tin_add_function(
+        vm, (TinNative){"Break", one_object, 1, .result = TIN_STRING, .function = break_crate}));
+    CHECK(shows(vm, "Break(create Crate())", "from the native"));
+
+    CHECK_WORKS(
+        tin_add_function(vm, (TinNative){"Ask", .result = TIN_INT, .function = ask_for_text}));
+    CHECK_WORKS(tin_exec(vm, "structs",
+                         "struct Part { int asked = Ask(); }\n"
+                         "struct Whole { Part part; string label = 'the outer text'; }\n"
+                         "bool IsWhole(Part part, string label) { return label == Whole().label; }"));
+    const TinValue* fields = eval(vm, "Whole()", TIN_ANY).data.list.items;
+    const TinValue args[] = {fields[1], fields[3]};
+    CHECK_WORKS(tin_call(vm, "IsWhole", args, 2, TIN_INT, &out));
+    CHECK(out.data.integer == 1);
+}
+
 int main(void) {
     null_vm();
 
@@ -279,6 +349,8 @@ int main(void) {
     missing_object(vm, box, 0x1234567812345678);
     wrong_types_and_counts(vm, box, object, twice);
     bad_callbacks(vm);
+    bad_variables_and_releases(vm, box);
+    results_outlast_those_of_callbacks(vm);
     CHECK(eval_int(vm, "Twice(21)") == 42);
 
     TinInterrupt* interrupt = tin_interrupt_new(vm);

@@ -175,7 +175,7 @@ pub unsafe extern "C" fn tin_cancel(vm: *mut TinVm, request: i32) -> bool {
 /// Connects a native to a ripple. Its declaration is not used. Returns an id, or 0 on an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_connect(vm: *mut TinVm, ripple: TinName, handler: TinNative) -> i32 {
-    let user = handler.user();
+    let user = handler.user(vm);
     enter(vm, |vm, state| {
         vm.connect_native(&ripple.ripple()?, handler.prototype(user, None, state)?)
     })

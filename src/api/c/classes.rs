@@ -126,7 +126,7 @@ pub fn find_pointer<'a>(
 /// Registers a class. Returns 0 on an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_add_class(vm: *mut TinVm, info: TinClassInfo) -> TinClass {
-    let user = User(info.user, info.release);
+    let user = User::new(vm, info.user, info.release);
     let added = enter(vm, |vm, state| {
         let parent = Some(text_or_empty(info.parent, "the parent")?)
             .filter(|it| !it.is_empty())
@@ -149,6 +149,7 @@ pub unsafe extern "C" fn tin_add_class(vm: *mut TinVm, info: TinClassInfo) -> Ti
         if let Some(create) = create {
             vm.set_constructor(name, move |vm| {
                 std::hint::black_box(&raw mut *vm);
+                state.is_error_stale.set(true);
                 let pointer = create(class.user.pointer());
                 if pointer.is_null() { Err(state.failure()) } else { Ok(class.data(pointer, true)) }
             });

@@ -4,7 +4,7 @@
 //!
 //! - A pointer from the host is null, or valid as its declaration says. Null is always an error.
 //! - Numbers that stand for an enum are checked, never transmuted.
-//! - Every entry catches panics. One from Tin itself marks the VM as broken for good.
+//! - Every entry that runs the VM catches panics. One from Tin itself marks the VM as broken for good.
 //! - A callback that may call back in is handed the VM's pointer, so the compiler knows that the
 //!   VM may change. While any other callback runs, entries are refused.
 #![expect(unsafe_code)]
@@ -41,8 +41,9 @@ struct State {
     last_error: RefCell<Option<errors::Stored>>,
     /// Whether that error is from before the running native began.
     is_error_stale: Cell<bool>,
-    /// Holds what the last result points to.
-    results: RefCell<values::Arena>,
+    /// Holds what the last result at each depth points to. The host may be passing it back in while
+    /// a callback gets results of its own.
+    results: RefCell<Vec<values::Arena>>,
     /// Holds what the last picture points to.
     drawn: RefCell<(Vec<canvas::TinDrawCommand>, values::Arena)>,
     /// What a native has given to `tin_return`.
@@ -87,7 +88,9 @@ impl State {
         let released = self.pinned.borrow_mut().split_off(first);
         let (returned, error) = (self.returned.take(), self.last_error.take());
         let is_error_stale = self.is_error_stale.get();
+        self.depth.set(self.depth.get() + 1);
         drop(released);
+        self.depth.set(self.depth.get() - 1);
         self.has_returned.set(returned.is_some());
         self.returned.set(returned);
         self.last_error.replace(error);
@@ -104,8 +107,14 @@ impl State {
     fn keep_text(&self, text: &str) -> *const c_char {
         let mut arena = values::Arena::default();
         let pointer = arena.text(text);
-        self.results.replace(arena);
+        self.keep(arena);
         pointer
+    }
+
+    fn keep(&self, result: values::Arena) {
+        let mut results = self.results.borrow_mut();
+        results.resize_with(self.depth.get(), values::Arena::default);
+        results.push(result);
     }
 
     /// The error of a callback that has returned false.
@@ -117,23 +126,35 @@ impl State {
     }
 }
 
-/// Frees the `user` pointer of a callback, once Tin has no more use for it. It may be null.
+/// Frees the `user` pointer of a callback, once Tin has no more use for it. It may be null. It may
+/// not use the VM, and can run after `tin_free` if a `TinFunction` outlives that.
 pub type TinRelease = Option<unsafe extern "C" fn(user: *mut c_void)>;
 
 /// The host's data for a callback.
-struct User(*mut c_void, TinRelease);
+struct User {
+    pointer: *mut c_void,
+    release: TinRelease,
+    state: Option<Rc<State>>,
+}
 
 impl User {
+    unsafe fn new(vm: *mut TinVm, pointer: *mut c_void, release: TinRelease) -> User {
+        User { pointer, release, state: (!vm.is_null()).then(|| (*vm).state.clone()) }
+    }
+
     /// Through a method, so that a closure takes the whole of this and not just its pointer.
     fn pointer(&self) -> *mut c_void {
-        self.0
+        self.pointer
     }
 }
 
 impl Drop for User {
     fn drop(&mut self) {
+        let Some(release) = self.release else { return };
         // SAFETY: the host gave the two together.
-        self.1.inspect(|release| unsafe { release(self.0) });
+        let release = || unsafe { release(self.pointer) };
+        // Whatever owns this is half dropped.
+        self.state.as_ref().map_or_else(release, |state| state.closed(release));
     }
 }
 
@@ -166,7 +187,7 @@ fn refusal(state: &State) -> Error {
     match state.is_broken.get() {
         true => error!("an internal error has left this VM unusable"),
         false => error!(
-            "the VM cannot be used from a sink, a loader or an array's accessor, or while it is freed"
+            "the VM cannot be used from a sink, a loader, a `release` or an array's accessor, or while it is freed"
         ),
     }
 }

@@ -47,8 +47,8 @@ pub struct TinNative {
 }
 
 impl TinNative {
-    pub(super) fn user(&self) -> User {
-        User(self.user, self.release)
+    pub(super) unsafe fn user(&self, vm: *mut TinVm) -> User {
+        User::new(vm, self.user, self.release)
     }
 
     pub(super) unsafe fn prototype(
@@ -138,7 +138,7 @@ unsafe fn conclude(
 /// Registers a global function. It replaces any of the same name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_add_function(vm: *mut TinVm, native: TinNative) -> bool {
-    let user = native.user();
+    let user = native.user(vm);
     attempt(vm, |vm, state| {
         vm.register(
             Declaration::parse(text(native.declaration, "the declaration")?),
@@ -154,7 +154,7 @@ pub unsafe extern "C" fn tin_add_method(
     owner: TinClass,
     native: TinNative,
 ) -> bool {
-    let user = native.user();
+    let user = native.user(vm);
     attempt(vm, |vm, state| {
         let class = ForeignClass::find(vm, owner)?;
         let namespace = vm.symbols[class.name].to_owned();

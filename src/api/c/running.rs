@@ -181,7 +181,7 @@ pub unsafe extern "C" fn tin_on_print(
     user: *mut c_void,
     release: TinRelease,
 ) -> bool {
-    let user = User(user, release);
+    let user = User::new(vm, user, release);
     attempt(vm, |vm, state| {
         let (sink, state) = (required_sink(sink)?, state.clone());
         vm.on_print(move |line| {
@@ -199,7 +199,7 @@ pub unsafe extern "C" fn tin_on_error(
     user: *mut c_void,
     release: TinRelease,
 ) -> bool {
-    let user = User(user, release);
+    let user = User::new(vm, user, release);
     attempt(vm, |vm, state| {
         let (sink, state) = (required_sink(sink)?, state.clone());
         vm.on_error(move |diagnostic| {
@@ -277,7 +277,7 @@ impl Loader for HostLoader {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_set_loader(vm: *mut TinVm, loader: TinLoader) -> bool {
-    let user = User(loader.user, loader.release);
+    let user = User::new(vm, loader.user, loader.release);
     attempt(vm, |vm, state| {
         loader.read.ok_or_else(|| error!("the loader's `read` is a null pointer"))?;
         vm.set_loader(HostLoader(loader, user, state.clone()));

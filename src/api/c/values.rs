@@ -224,7 +224,7 @@ pub unsafe fn give(value: &Value, vm: &Vm, state: &State, out: *mut TinValue) ->
     let mut arena = Arena::default();
     arena.export(value, vm, out)?;
     if arena.0.is_some() {
-        state.results.replace(arena);
+        state.keep(arena);
     }
     Ok(())
 }

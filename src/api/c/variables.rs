@@ -73,6 +73,8 @@ impl Variable {
         let is_fixed = info.get.is_none();
         if matches!(ty, Type::Function | Type::Ripple) || (ty == Type::Object && info.count > 0) {
             fail!("the host's memory cannot hold that type");
+        } else if is_fixed && info.set.is_some() {
+            fail!("`set` needs `get`");
         } else if is_fixed && !(ty.is_word() || ty == Type::Vector) {
             fail!("a string or an object needs `get` and `set`");
         } else if is_fixed && class.is_none() && info.place == 0 {
@@ -98,6 +100,7 @@ impl Variable {
     unsafe fn read(&self, data: *mut c_void, index: usize) -> Result<Value> {
         if let Some(get) = self.info.get {
             let mut value = VOID;
+            self.state.is_error_stale.set(true);
             return match get(self.user.pointer(), data, index, &mut value) {
                 false => Err(self.state.failure()),
                 true if value.kind != self.info.kind => {
@@ -127,6 +130,7 @@ impl Variable {
                 .ok_or_else(|| error!("the host does not let this variable be written"))?;
             let (mut arena, mut exported) = (Arena::default(), VOID);
             arena.export_scalar(value, &mut exported);
+            self.state.is_error_stale.set(true);
             return if set(self.user.pointer(), data, index, &exported) {
                 Ok(())
             } else {
@@ -262,7 +266,7 @@ impl HostArray for Elements {
 /// Registers a global. Its memory must last as long as the VM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_add_global(vm: *mut TinVm, variable: TinVariable) -> bool {
-    let user = User(variable.user, variable.release);
+    let user = User::new(vm, variable.user, variable.release);
     attempt(vm, |vm, state| {
         let declaration = text(variable.declaration, "the declaration")?;
         let variable = Variable::new(variable, user, None, vm, state)?;
@@ -280,7 +284,7 @@ pub unsafe extern "C" fn tin_add_member(
     owner: TinClass,
     variable: TinVariable,
 ) -> bool {
-    let user = User(variable.user, variable.release);
+    let user = User::new(vm, variable.user, variable.release);
     attempt(vm, |vm, state| {
         let (class, declaration, mode) = (
             ForeignClass::find(vm, owner)?,

@@ -267,13 +267,14 @@ impl Lowerer<'_> {
                     Argument::Reg(dst)
                 }
                 None => {
-                    let default = params[position]
-                        .default
-                        .clone()
-                        .or_else(|| Value::zero(ty, &self.vm.heap).ok())?;
-                    Argument::Constant(
-                        self.keep(Some(default).filter(|it| !it.ty().is_container())?),
-                    )
+                    // A native that runs scripts may free this body, but outlives its own call.
+                    Argument::Constant(match &params[position].default {
+                        Some(default) if !default.ty().is_container() => default,
+                        None if native.is_leaf && !ty.is_container() => {
+                            self.keep(Value::zero(ty, &self.vm.heap).ok()?)
+                        }
+                        _ => return None,
+                    })
                 }
             });
         }
