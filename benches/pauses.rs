@@ -1,4 +1,4 @@
-//! How much compiling adds to the worst frame of each example game: `cargo bench`.
+//! How much compiling adds to the worst frame of each example game: `cargo bench --bench pauses`.
 
 use std::time::{Duration, Instant};
 

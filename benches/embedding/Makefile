@@ -15,11 +15,14 @@ COMPILE = mkdir -p $(BUILD) && $(CXX) -std=c++17 -Wall -Wextra $(CXXFLAGS) $< -o
 # All are linked statically, so that none pays for calls through a shared library's table.
 static = $(shell pkg-config --cflags $(1)) -Wl,-Bstatic $(shell pkg-config --libs $(1)) -Wl,-Bdynamic -lm -ldl
 
-.PHONY: run
+.PHONY: run host
 run: $(BUILD)/lua $(BUILD)/luajit $(BUILD)/tin
 	@$(BUILD)/lua >$(BUILD)/peers.txt
 	@$(BUILD)/luajit >>$(BUILD)/peers.txt
 	@$(BUILD)/tin <$(BUILD)/peers.txt
+
+host: $(BUILD)/host
+	@$<
 
 $(BUILD)/lua: lua.cpp timing.hpp
 	$(COMPILE) $(call static,lua5.4)
@@ -27,5 +30,5 @@ $(BUILD)/lua: lua.cpp timing.hpp
 $(BUILD)/luajit: lua.cpp timing.hpp
 	$(COMPILE) $(call static,luajit)
 
-$(BUILD)/tin: tin.cpp timing.hpp $(LIBRARY) $(wildcard $(ROOT)/include/*.h* $(ROOT)/include/*/*)
+$(BUILD)/tin $(BUILD)/host: $(BUILD)/%: %.cpp timing.hpp $(LIBRARY) $(wildcard $(ROOT)/include/*.h* $(ROOT)/include/*/*)
 	$(COMPILE) -I$(ROOT)/include $(LIBRARY) -pthread -lm -ldl
