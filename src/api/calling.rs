@@ -139,10 +139,7 @@ impl Vm {
     }
 
     pub fn set_global(&mut self, name: &str, value: impl IntoScript) -> Result<()> {
-        let index = self.global_named(name)?;
-        if self.globals.info(index).global.is_const {
-            fail!("cannot change `{name}`: it is const");
-        }
+        let index = self.changeable_global(name)?;
         let value = value.into_script(self)?;
         self.write_global(index, value)
     }

@@ -121,15 +121,13 @@ impl Client {
     pub fn echo(&self) -> Echo {
         let outbox = self.outbox.clone();
         Box::new(move |line, is_diagnostic| {
-            let category = if is_diagnostic { "stderr" } else { "stdout" };
-            outbox.event("output", json!({ "category": category, "output": format!("{line}\n") }));
+            outbox.print(if is_diagnostic { "stderr" } else { "stdout" }, line)
         })
     }
 
     /// Writes a line of the debugger's own.
     pub(super) fn say(&self, line: &str) {
-        self.outbox
-            .event("output", json!({ "category": "console", "output": format!("{line}\n") }));
+        self.outbox.print("console", line);
     }
 
     pub fn answer(&mut self, vm: &mut Vm, request: &Json) -> Reply {

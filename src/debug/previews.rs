@@ -19,9 +19,8 @@ pub fn preview(vm: &Vm, value: &Value) -> String {
         }
         Value::Table(table) => {
             let table = table.borrow();
-            let mut entries = table
-                .iter()
-                .map(|(key, it)| format!("{}: {}", key.parts().join(","), outline(vm, &it.value)));
+            let mut entries =
+                table.iter().map(|(key, it)| format!("{}: {}", key.text(), outline(vm, &it.value)));
             list(&mut entries, table.len())
         }
         Value::Struct(name, record) => {

@@ -164,10 +164,10 @@ impl Client {
                 matches!(call.function.code.ops[call.pc as usize], Op::Return { .. })
             });
         let manner = if is_returning { Manner::In } else { manner };
-        self.step = Some(Step { manner, thread, depth: depth_of(vm, thread) });
-        if depth_of(vm, thread) == 0 {
-            self.step = Some(Step { manner: Manner::In, thread: Thread::MAIN, depth: 0 });
-        }
+        self.step = Some(match depth_of(vm, thread) {
+            0 => Step { manner: Manner::In, thread: Thread::MAIN, depth: 0 },
+            depth => Step { manner, thread, depth },
+        });
         self.go_on();
         Ok(())
     }

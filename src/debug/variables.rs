@@ -126,7 +126,7 @@ impl Node {
             Node::Value(Value::Table(table)) => {
                 let table = table.borrow();
                 page(table.iter(), range)
-                    .map(|(key, it)| variable(key.parts().join(","), it.value.clone()))
+                    .map(|(key, it)| variable(key.text(), it.value.clone()))
                     .collect()
             }
             Node::Value(Value::Struct(_, record)) => {
@@ -150,10 +150,7 @@ impl Node {
                 frame.store(vm, &local.ok_or_else(unknown)?, value)
             }
             Node::Globals => {
-                let global = vm.global_named(name)?;
-                if vm.globals.info(global).global.is_const {
-                    fail!("cannot change `{name}`: it is const");
-                }
+                let global = vm.changeable_global(name)?;
                 vm.write_global(global, value)
             }
             Node::Value(holder @ (Value::Object(_) | Value::Struct(..))) => {
@@ -165,7 +162,7 @@ impl Node {
                 vm.write_index(array, &[Value::Int(index)], value)
             }
             Node::Value(Value::Table(table)) => {
-                let key = table.borrow().keys().find(|key| key.parts().join(",") == name).cloned();
+                let key = table.borrow().keys().find(|key| key.text() == name).cloned();
                 vm.write_entry(table, key.ok_or_else(unknown)?, value)
             }
             _ => fail!("this cannot be changed"),

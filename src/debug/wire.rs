@@ -71,6 +71,10 @@ impl Outbox {
         self.send_fields([("type", "event".into()), ("event", name.into()), ("body", body)]);
     }
 
+    pub fn print(&self, category: &str, line: &str) {
+        self.event("output", json!({ "category": category, "output": format!("{line}\n") }));
+    }
+
     pub fn respond(&self, request: &Json, outcome: Result<Json, String>) {
         let (number, command) = (request["seq"].as_i64(), request["command"].as_str());
         let head = [

@@ -267,7 +267,7 @@ impl Signals {
     }
 
     #[inline]
-    pub fn is_raised(&self, signal: Signal) -> bool {
+    fn is_raised(&self, signal: Signal) -> bool {
         self.raised.load(Ordering::Relaxed) & signal as u32 != 0
     }
 

@@ -84,11 +84,16 @@ impl Key {
     }
 
     /// The key as a script sees it, with commas between its parts.
+    pub fn text(&self) -> String {
+        self.parts().join(",")
+    }
+
+    /// The same, as a value.
     pub fn to_str(&self, heap: &Heap) -> Result<Str> {
         match self {
             Key::Text(text) => Ok(text.clone()),
             Key::Int(number) => Str::new(itoa::Buffer::new().format(*number), heap),
-            _ => Str::new(&self.parts().join(","), heap),
+            _ => Str::new(&self.text(), heap),
         }
     }
 }

@@ -128,7 +128,7 @@ impl Routine for DueRequests {
             }
             request.is_queued = false;
             let Work::Call { callee, args, period, place } = &request.work else {
-                return Ok(Step::Wake(ticket.request, Value::Void));
+                return Ok(Step::Wake(ticket.request));
             };
             let (owner, callee, mut args, period) =
                 (request.owner, callee.clone(), args.clone(), *period);

@@ -149,6 +149,15 @@ impl Vm {
         }
     }
 
+    /// The same, with an error for one that is `const`.
+    pub(crate) fn changeable_global(&mut self, name: &str) -> Result<u32> {
+        let index = self.global_named(name)?;
+        if self.globals.info(index).global.is_const {
+            fail!("cannot change `{name}`: it is const");
+        }
+        Ok(index)
+    }
+
     pub(crate) fn global_names(&self) -> impl Iterator<Item = &str> {
         let own = self.globals.by_name.keys().map(|&name| &self.symbols[name]);
         own.chain(self.library.globals.keys().map(String::as_str))

@@ -38,9 +38,8 @@ pub trait Routine {
 pub enum Step {
     /// Call this with that many arguments, which [`Vm::stage`] has put in place.
     Call(Callable, u32),
-    /// Run the task with this place among the requests until it waits or ends. The value is the
-    /// result of the wait that it is in.
-    Wake(u32, Value),
+    /// Run the task with this place among the requests until it waits or ends.
+    Wake(u32),
     /// Run whatever has been deferred, and then resume.
     Again,
     Done(Value),
@@ -191,8 +190,8 @@ impl Vm {
         self.fiber.routines.push(routine);
         match step? {
             Step::Call(callee, count) => self.start_call(&callee, count),
-            Step::Wake(task, result) => {
-                self.wake_task(task, result);
+            Step::Wake(task) => {
+                self.wake_task(task, Value::Void);
                 Ok(())
             }
             _ => self.settle(0).map(drop),
@@ -220,7 +219,7 @@ impl Routine for DeferredCalls {
             Some(Deferred::Destroy(object)) => {
                 vm.run_first(super::destruction::Destruction::of([object]))
             }
-            Some(Deferred::Wake(task)) => Step::Wake(task, Value::Void),
+            Some(Deferred::Wake(task)) => Step::Wake(task),
         })
     }
 }

@@ -181,14 +181,13 @@ impl Lowerer<'_> {
         let holds_reference = |it: &Self, slot| {
             it.is_in_use(slot) && !it.is_lent(slot) && !it.type_of(Operand::Slot(slot)).is_plain()
         };
-        let references: Vec<Slot> =
-            (0..self.out.first_scratch).filter(|&it| holds_reference(self, it)).collect();
+        let mut references: Vec<(Slot, Type)> = (0..self.out.first_scratch)
+            .filter(|&slot| holds_reference(self, slot))
+            .map(|slot| (slot, self.type_of(Operand::Slot(slot))))
+            .collect();
         if references.len() > 16 {
             return None;
         }
-        let types: Vec<Type> =
-            references.iter().map(|&it| self.type_of(Operand::Slot(it))).collect();
-        let mut references: Vec<(Slot, Type)> = references.into_iter().zip(types).collect();
         (self.out.first_temporary..self.out.first_scratch).for_each(|slot| self.forget(slot));
         if !result.ty.is_plain() {
             let first = Reg::of(0);
