@@ -24,7 +24,7 @@ fn play(game: &str, has_jit: bool) -> Result<Vec<Duration>> {
         vm.draw().map(|_| start.elapsed())
     };
     let times = (0..FRAMES).map(frame).collect();
-    assert_eq!(vm.native_entries() > 0, has_jit, "nothing of {game} was compiled");
+    assert_eq!(vm.jit_entries() > 0, has_jit, "nothing of {game} was compiled");
     times
 }
 

@@ -24,7 +24,8 @@ pub use bind::{
 pub use debug::DebugAddress;
 pub use syntax::{Diagnostic, Place, Severity, StackEntry};
 pub use value::{EditMode, Error, ErrorKind, Handle as Object, Result, Vec3};
-pub use vm::{InterruptHandle, Limits, Loader, Vm};
+pub use vm::reload::Loader;
+pub use vm::{InterruptHandle, Limits, Vm};
 pub use world::drawing::{CANVAS, DrawCommand, Picture, Shape};
 pub use world::input::key_code;
 pub use world::walls::WallVertex;

@@ -17,7 +17,7 @@ fn compiled(script: &str) -> Host {
 
 #[track_caller]
 fn assert_ran_natively(host: &Host) {
-    assert!(host.native_entries() > 0 && host.reported().is_empty());
+    assert!(host.jit_entries() > 0 && host.reported().is_empty());
 }
 
 const SUM: &str = "
@@ -28,15 +28,15 @@ const SUM: &str = "
 fn a_host_interprets_until_it_asks_and_then_hot_code_is_compiled() {
     let mut host = Host::with(SUM);
     assert_eq!(host.run("Sum(70000)"), "210000");
-    assert_eq!(host.native_entries(), 0);
+    assert_eq!(host.jit_entries(), 0);
     assert!(host.set_jit(true));
     eventually(|| {
         assert_eq!(host.run("Sum(7000)"), "21000");
-        (host.native_entries() > 0).then_some(()).ok_or("still interpreted".to_owned())
+        (host.jit_entries() > 0).then_some(()).ok_or("still interpreted".to_owned())
     });
     assert!(!host.set_jit(false));
-    let entries = host.native_entries();
-    assert_eq!((host.run("Sum(70000)").as_str(), host.native_entries()), ("210000", entries));
+    let entries = host.jit_entries();
+    assert_eq!((host.run("Sum(70000)").as_str(), host.jit_entries()), ("210000", entries));
 }
 
 #[test]
@@ -112,6 +112,6 @@ fn replaced_code_is_unmapped() {
         host.run(&format!("int Version() {{ return {version}; }}"));
         assert_eq!(host.run("Version()"), version.to_string());
     }
-    assert!(host.native_entries() >= 200);
+    assert!(host.jit_entries() >= 200);
     assert!((1..100 * 4096).contains(&code_bytes()), "{} bytes of code", code_bytes());
 }

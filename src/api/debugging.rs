@@ -13,22 +13,26 @@ impl Vm {
     /// Until a debugger attaches, scripts run as ever. It is answered while one runs, and in
     /// [`Vm::update`].
     pub fn listen_for_debugger(&mut self, port: u16, token: &str) -> Result<DebugAddress> {
-        if self.debugger.is_some() || self.is_debugged {
-            fail!("this VM is listening for a debugger already");
-        }
-        let (listener, inbox) = Listener::open(port, token, self.heap.signals().clone())?;
-        let address = listener.address().clone();
-        self.debugger = Some(Box::new(Server::listening(inbox, listener)));
-        Ok(address)
+        self.with(|vm| {
+            if vm.debugging.has_debugger() {
+                fail!("this VM is listening for a debugger already");
+            }
+            let (listener, inbox) = Listener::open(port, token, vm.heap.signals().clone())?;
+            let address = listener.address().clone();
+            vm.debugging.replace_debugger(Some(Box::new(Server::listening(inbox, listener))));
+            Ok(address)
+        })
     }
 
     /// Waits until a debugger has attached and set its breakpoints, so that the first scripts can
     /// be stopped in too. It gives up after `patience`, and tells whether one is attached.
     pub fn wait_for_debugger(&mut self, patience: Duration) -> Result<bool> {
-        if self.debugger.is_none() && !self.is_debugged {
-            fail!("this VM is not listening for a debugger");
-        }
-        self.as_one_call(|vm| vm.tell_debugger(Occasion::Start(patience)))?;
-        Ok(self.is_debugged)
+        self.with(|vm| {
+            if !vm.debugging.has_debugger() {
+                fail!("this VM is not listening for a debugger");
+            }
+            vm.as_one_call(|vm| vm.tell_debugger(Occasion::Start(patience)))?;
+            Ok(vm.debugging.has_client())
+        })
     }
 }

@@ -5,7 +5,9 @@ use std::fmt::Write;
 use super::registering::HelpTexts;
 use crate::compile::Signature;
 use crate::syntax::{Symbol, Type};
-use crate::vm::{PropertyKind, Vm};
+use crate::vm::Vm;
+use crate::vm::program::PropertyKind;
+use crate::vm::stack::{declaration, literal};
 
 /// Marks a function whose `...` a script cannot write.
 pub const VARIADIC_NOTE: &str = "It takes any number of further arguments.";
@@ -15,77 +17,88 @@ impl Vm {
     /// Saved with a name that ends in `.d.tin`, in the scripts' folder or one above it, it tells
     /// `tin check` and editors what the host provides.
     pub fn declarations(&mut self) -> String {
-        let help = self.extension::<HelpTexts>().0.clone();
-        let mut text =
-            String::from("// What the host provides. Written by the host, and never run.\n");
-        for (name, info) in
-            self.globals.iter().filter(|(name, _)| help.contains_key(&(None, *name)))
-        {
-            let (ty, text_name) = (info.global.ty.name(&self.symbols), &self.symbols[name]);
-            text += &doc("", &help[&(None, name)]);
-            match &info.global.value {
-                Some(value) => {
-                    _ = writeln!(
-                        text,
-                        "const {ty} {text_name} = {};",
-                        crate::vm::literal(value, &self.symbols)
-                    )
-                }
-                None => _ = writeln!(text, "{ty} {text_name};"),
-            }
-        }
-        for (class, definition) in self.classes.iter() {
-            let is_hosts = definition.native.is_some()
-                && !self.library.classes.contains_key(&self.symbols[class]);
-            let properties: Vec<_> = definition
-                .properties
-                .iter()
-                .filter_map(|(&name, it)| Some((name, it, help.get(&(Some(class), name))?)))
-                .collect();
-            if !is_hosts && properties.is_empty() {
-                continue;
-            }
-            text += &doc("", definition.native.as_ref().map_or("", |native| &native.help));
-            let parent = self
-                .namespaces
-                .parents(class)
-                .first()
-                .filter(|_| is_hosts)
-                .map(|&it| format!(" : {}", &self.symbols[it]));
-            _ = writeln!(text, "class {}{}\n{{", &self.symbols[class], parent.unwrap_or_default());
-            for (name, property, help) in properties
-                .into_iter()
-                .filter(|(_, it, _)| !matches!(it.kind, PropertyKind::Ripple(_)))
+        self.with_infallible(|vm| {
+            let help = vm.extension::<HelpTexts>().0.clone();
+            let mut text =
+                String::from("// What the host provides. Written by the host, and never run.\n");
+            for (name, info) in
+                vm.program.globals().iter().filter(|(name, _)| help.contains_key(&(None, *name)))
             {
-                let line = format!(
-                    "{} {} {};",
-                    property.mode.keyword(),
-                    property.ty.name(&self.symbols),
-                    &self.symbols[name]
-                );
-                _ = writeln!(text, "{}    {}", &doc("    ", help)[1..], line.trim());
+                let (ty, text_name) = (info.global.ty.name(&vm.symbols), &vm.symbols[name]);
+                text += &doc("", &help[&(None, name)]);
+                match &info.global.value {
+                    Some(value) => {
+                        _ = writeln!(
+                            text,
+                            "const {ty} {text_name} = {};",
+                            literal(value, &vm.symbols)
+                        )
+                    }
+                    None => _ = writeln!(text, "{ty} {text_name};"),
+                }
             }
-            text += "}\n";
-        }
-        let is_hosts = |name: Symbol, namespace: Option<Symbol>| {
-            self.library
-                .function(&self.symbols[namespace.unwrap_or_default()], &self.symbols[name])
-                .is_none()
-                && self.classes.layout(name).is_none()
-        };
-        for native in
-            self.methods.natives.values().filter(|it| is_hosts(it.name.name, it.name.namespace))
-        {
-            let help = format!(
-                "{}\n{}",
-                native.help,
-                if native.signature.is_variadic { VARIADIC_NOTE } else { "" }
-            );
-            let line =
-                crate::vm::declaration(native.name, &writable(&native.signature), &self.symbols);
-            _ = writeln!(text, "{}{line} {{}}", doc("", &help));
-        }
-        text
+            for (class, definition) in vm.program.classes().iter() {
+                let is_hosts = definition.native.is_some()
+                    && !vm.program.library().classes.contains_key(&vm.symbols[class]);
+                let properties: Vec<_> = definition
+                    .properties
+                    .iter()
+                    .filter_map(|(&name, it)| Some((name, it, help.get(&(Some(class), name))?)))
+                    .collect();
+                if !is_hosts && properties.is_empty() {
+                    continue;
+                }
+                text += &doc("", definition.native.as_ref().map_or("", |native| &native.help));
+                let parent = vm
+                    .program
+                    .namespaces()
+                    .parents(class)
+                    .first()
+                    .filter(|_| is_hosts)
+                    .map(|&it| format!(" : {}", &vm.symbols[it]));
+                _ = writeln!(
+                    text,
+                    "class {}{}\n{{",
+                    &vm.symbols[class],
+                    parent.unwrap_or_default()
+                );
+                for (name, property, help) in properties
+                    .into_iter()
+                    .filter(|(_, it, _)| !matches!(it.kind, PropertyKind::Ripple(_)))
+                {
+                    let line = format!(
+                        "{} {} {};",
+                        property.mode.keyword(),
+                        property.ty.name(&vm.symbols),
+                        &vm.symbols[name]
+                    );
+                    _ = writeln!(text, "{}    {}", &doc("    ", help)[1..], line.trim());
+                }
+                text += "}\n";
+            }
+            let is_hosts = |name: Symbol, namespace: Option<Symbol>| {
+                vm.program
+                    .library()
+                    .function(&vm.symbols[namespace.unwrap_or_default()], &vm.symbols[name])
+                    .is_none()
+                    && vm.program.classes().layout(name).is_none()
+            };
+            for native in vm
+                .program
+                .methods()
+                .natives()
+                .filter(|it| is_hosts(it.name.name, it.name.namespace))
+            {
+                let help = format!(
+                    "{}\n{}",
+                    native.help,
+                    if native.signature.is_variadic { VARIADIC_NOTE } else { "" }
+                );
+                let line = declaration(native.name, &writable(&native.signature), &vm.symbols);
+                _ = writeln!(text, "{}{line} {{}}", doc("", &help));
+            }
+            text
+        })
     }
 }
 

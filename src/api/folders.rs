@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use cap_std::fs::Dir;
 
 use crate::value::Result;
-use crate::vm::{Loader, cannot};
+use crate::vm::reload::{Loader, cannot};
 
 /// A [`Loader`] for every file that the process can reach. It is for trusted scripts only; for
 /// others, see [`Vm::set_root`](crate::Vm::set_root).

@@ -7,7 +7,8 @@ use super::arrays::{Element, Owner, SliceArray};
 use crate::bind::{Declaration, FromScript, IntoScript, NativeFn, Prototype};
 use crate::syntax::{Symbol, Type};
 use crate::value::{self, Array, Handle, Result, Value, error};
-use crate::vm::{Accessor, Vm};
+use crate::vm::program::{self, Accessor, NativeGlobal};
+use crate::vm::{Runtime, Vm};
 
 /// The help text of the host's globals and members, by class and name.
 #[derive(Default)]
@@ -22,23 +23,7 @@ impl Vm {
         declaration: &str,
         function: impl NativeFn<Marker>,
     ) -> Result<()> {
-        self.register(Declaration::parse(declaration), function.prototype())
-    }
-
-    pub(super) fn register(
-        &mut self,
-        declaration: Declaration,
-        prototype: Prototype,
-    ) -> Result<()> {
-        if !declaration.namespace.is_empty() && prototype.params.first() != Some(&Type::Object) {
-            value::fail!(
-                "the method `{}` needs a first parameter for its object",
-                declaration.name
-            );
-        }
-        let constant = |name| self.globals.named(name)?.global.value.clone();
-        let native = declaration.native_with(prototype, &mut self.symbols, &self.heap, constant)?;
-        self.define_native(native)
+        self.with(|vm| register_native(vm, Declaration::parse(declaration), function.prototype()))
     }
 
     /// Registers a global that lives in the host's memory, where scripts read and write it.
@@ -46,7 +31,9 @@ impl Vm {
     where
         T: FromScript + IntoScript + Clone + 'static,
     {
-        self.register_global(declaration, T::script_type(), Rc::new(GlobalCell(cell)))
+        self.with(|vm| {
+            register_global(vm, declaration, T::script_type(), Rc::new(GlobalCell(cell)))
+        })
     }
 
     /// Registers a fixed array that lives in the host's memory.
@@ -55,38 +42,22 @@ impl Vm {
         declaration: &str,
         cell: Rc<RefCell<[T; N]>>,
     ) -> Result<()> {
-        let array = SliceArray::new(Owner::Global(cell), &self.heap, |data| {
-            Some(&mut data.downcast_mut::<[T; N]>()?[..])
-        });
-        let array = Value::from(Array::of_host(T::script_type(), Rc::new(array), &self.heap)?);
-        self.register_array(declaration, array)
-    }
-
-    pub(super) fn register_array(&mut self, declaration: &str, array: Value) -> Result<()> {
-        let name = self.declare(None, declaration)?;
-        let index = self.add_global(name, array.ty(), false)?;
-        self.globals.values[index as usize] = array;
-        self.globals.info_mut(index).is_sized = true;
-        Ok(())
-    }
-
-    pub(super) fn register_global(
-        &mut self,
-        declaration: &str,
-        ty: Type,
-        accessor: Rc<dyn Accessor>,
-    ) -> Result<()> {
-        let name = self.declare(None, declaration)?;
-        let index = self.add_global(name, check_scalar(ty)?, false)?;
-        self.globals.info_mut(index).accessor = Some(accessor);
-        Ok(())
+        self.with(|vm| {
+            let array = SliceArray::new(Owner::Global(cell), &vm.heap, |data| {
+                Some(&mut data.downcast_mut::<[T; N]>()?[..])
+            });
+            let array = Value::from(Array::of_host(T::script_type(), Rc::new(array), &vm.heap)?);
+            register_array(vm, declaration, array)
+        })
     }
 
     /// Registers a `const` global.
     pub fn constant(&mut self, declaration: &str, value: impl IntoScript) -> Result<()> {
-        let (name, value) = (self.declare(None, declaration)?, value.into_script(self)?);
-        check_scalar(value.ty())?;
-        self.add_constant(name, value)
+        self.with(|vm| {
+            let (name, value) = (declare_name(vm, None, declaration)?, value.into_script(vm)?);
+            check_scalar(value.ty())?;
+            program::add_global(vm, name, NativeGlobal::Constant(value))
+        })
     }
 
     /// Registers each value of an enum as a constant named `Enum_Value`.
@@ -95,15 +66,48 @@ impl Vm {
             .iter()
             .try_for_each(|(label, value)| self.constant(&format!("{name}_{label}"), *value))
     }
+}
 
-    /// The name in `"name // Help."`. The help text is kept.
-    pub(super) fn declare(&mut self, class: Option<Symbol>, declaration: &str) -> Result<Symbol> {
-        let Declaration { name, help, .. } = Declaration::parse(declaration);
-        Declaration::check_name(name)?;
-        let name = self.symbols.intern(name);
-        self.extension::<HelpTexts>().0.insert((class, name), help.to_owned());
-        Ok(name)
+pub fn register_native(
+    vm: &mut Runtime,
+    declaration: Declaration,
+    prototype: Prototype,
+) -> Result<()> {
+    if !declaration.namespace.is_empty() && prototype.params.first() != Some(&Type::Object) {
+        value::fail!("the method `{}` needs a first parameter for its object", declaration.name);
     }
+    let globals = vm.program.globals();
+    let constant = |name| globals.named(name)?.global.value.clone();
+    let native = declaration.native_with(prototype, &mut vm.symbols, &vm.heap, constant)?;
+    program::define_native(vm, native)
+}
+
+pub fn register_array(vm: &mut Runtime, declaration: &str, array: Value) -> Result<()> {
+    let name = declare_name(vm, None, declaration)?;
+    program::add_global(vm, name, NativeGlobal::Array(array))
+}
+
+pub fn register_global(
+    vm: &mut Runtime,
+    declaration: &str,
+    ty: Type,
+    accessor: Rc<dyn Accessor>,
+) -> Result<()> {
+    let name = declare_name(vm, None, declaration)?;
+    program::add_global(
+        vm,
+        name,
+        NativeGlobal::Behind { ty: check_scalar(ty)?, is_const: false, accessor },
+    )
+}
+
+/// The name in `"name // Help."`. The help text is kept.
+pub fn declare_name(vm: &mut Runtime, class: Option<Symbol>, declaration: &str) -> Result<Symbol> {
+    let Declaration { name, help, .. } = Declaration::parse(declaration);
+    Declaration::check_name(name)?;
+    let name = vm.symbols.intern(name);
+    vm.extension::<HelpTexts>().0.insert((class, name), help.to_owned());
+    Ok(name)
 }
 
 /// Scripts would change a copy of a container, and the change would be lost.
@@ -123,12 +127,12 @@ pub fn in_use() -> value::Error {
 struct GlobalCell<T>(Rc<RefCell<T>>);
 
 impl<T: FromScript + IntoScript + Clone> Accessor for GlobalCell<T> {
-    fn get(&self, vm: &mut Vm, _: Handle) -> Result<Value> {
+    fn get(&self, vm: &mut Runtime, _: Handle) -> Result<Value> {
         let value = self.0.try_borrow().map_err(|_| in_use())?.clone();
         value.into_script(vm)
     }
 
-    fn set(&self, vm: &mut Vm, _: Handle, value: Value) -> Result<()> {
+    fn set(&self, vm: &mut Runtime, _: Handle, value: Value) -> Result<()> {
         *self.0.try_borrow_mut().map_err(|_| in_use())? = T::from_typed(&value, vm)?;
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::scalars::{FromScript, IntoScript, ScriptType, unexpected};
 use crate::syntax::{Symbol, Type, stack, sym};
 use crate::value::{self, Array, Handle, Key, Result, RippleScope, Table, Value, Vec3, fail};
-use crate::vm::Vm;
+use crate::vm::{Runtime, bytecode, program};
 
 /// A copy of any script value.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -69,14 +69,14 @@ impl RippleRef {
         RippleRef { name: name.to_owned(), scope }
     }
 
-    pub(crate) fn resolve(&self, vm: &mut Vm) -> Result<(Symbol, RippleScope)> {
+    pub(crate) fn resolve(&self, vm: &mut Runtime) -> Result<(Symbol, RippleScope)> {
         let scope = match &self.scope {
             Scope::Standard => RippleScope::Standard,
-            Scope::Class(class) => RippleScope::Class(vm.known_namespace(class)?),
+            Scope::Class(class) => RippleScope::Class(program::known_namespace(vm, class)?),
             Scope::Proxy(object) if object.id() <= 0 => {
                 return Err(crate::objects::Store::missing(0));
             }
-            Scope::Proxy(object) => RippleScope::Proxy(vm.admit(*object)),
+            Scope::Proxy(object) => RippleScope::Proxy(vm.store.admit(*object)),
         };
         Ok((vm.intern_charged(&self.name)?, scope))
     }
@@ -96,7 +96,7 @@ impl Data {
         }
     }
 
-    fn read(value: &Value, vm: &Vm, depth: usize) -> Result<Data> {
+    fn read(value: &Value, vm: &Runtime, depth: usize) -> Result<Data> {
         if value.ty().is_container() {
             value::check_depth(depth, "copy")?;
         }
@@ -122,7 +122,7 @@ impl Data {
             }
             Value::Struct(owner, record) => {
                 let record = record.borrow();
-                let fields = record.layout.fields.iter().zip(&record.fields);
+                let fields = record.layout().fields.iter().zip(record.fields());
                 Data::Struct(
                     name(*owner),
                     fields
@@ -133,7 +133,7 @@ impl Data {
         })
     }
 
-    fn write(&self, vm: &mut Vm, depth: usize) -> Result<Value> {
+    fn write(&self, vm: &mut Runtime, depth: usize) -> Result<Value> {
         if matches!(self, Data::Array(_) | Data::Table(_) | Data::Struct(..)) {
             value::check_depth(depth, "copy")?;
         }
@@ -161,20 +161,20 @@ impl Data {
                     let parts =
                         parts.iter().map(|part| vm.text(part)).collect::<Result<Vec<_>>>()?;
                     let item = item.write(vm, depth + 1)?;
-                    vm.write_index(&table, &parts, item)?;
+                    bytecode::write_index(vm, &table, &parts, item)?;
                 }
                 Ok(table)
             }
             Data::Struct(name, fields) => {
                 let Some(owner) =
-                    vm.symbols.find(name).filter(|&it| vm.classes.layout(it).is_some())
+                    vm.symbols.find(name).filter(|&it| vm.program.classes().layout(it).is_some())
                 else {
                     fail!("unknown struct `{name}`");
                 };
-                let record = vm.default_value(Type::Struct(owner))?;
+                let record = program::default_value(vm, Type::Struct(owner))?;
                 for (field, item) in fields {
                     let (field, item) = (vm.intern_charged(field)?, item.write(vm, depth + 1)?);
-                    vm.initialize(&record, field, item)?;
+                    bytecode::initialize(vm, &record, field, item)?;
                 }
                 Ok(record)
             }
@@ -195,19 +195,19 @@ impl ScriptType for &Data {
 }
 
 impl IntoScript for Data {
-    fn into_script(self, vm: &mut Vm) -> Result<Value> {
+    fn into_script(self, vm: &mut Runtime) -> Result<Value> {
         self.write(vm, 0)
     }
 }
 
 impl IntoScript for &Data {
-    fn into_script(self, vm: &mut Vm) -> Result<Value> {
+    fn into_script(self, vm: &mut Runtime) -> Result<Value> {
         self.write(vm, 0)
     }
 }
 
 impl FromScript for Data {
-    fn from_typed(value: &Value, vm: &Vm) -> Result<Data> {
+    fn from_typed(value: &Value, vm: &Runtime) -> Result<Data> {
         Data::read(value, vm, 0)
     }
 }
@@ -219,17 +219,17 @@ impl ScriptType for FunctionRef {
 }
 
 impl IntoScript for FunctionRef {
-    fn into_script(self, vm: &mut Vm) -> Result<Value> {
+    fn into_script(self, vm: &mut Runtime) -> Result<Value> {
         let name = vm.intern_charged(&self.name)?;
         Ok(Value::Function(
             name,
-            if name == sym::NONE { Handle::NULL } else { vm.admit(self.object) },
+            if name == sym::NONE { Handle::NULL } else { vm.store.admit(self.object) },
         ))
     }
 }
 
 impl FromScript for FunctionRef {
-    fn from_typed(value: &Value, vm: &Vm) -> Result<FunctionRef> {
+    fn from_typed(value: &Value, vm: &Runtime) -> Result<FunctionRef> {
         match value {
             Value::Function(name, object) => Ok(FunctionRef::method(*object, &vm.symbols[*name])),
             _ => Err(unexpected(value, Type::Function, vm)),
@@ -244,13 +244,13 @@ impl ScriptType for RippleRef {
 }
 
 impl IntoScript for RippleRef {
-    fn into_script(self, vm: &mut Vm) -> Result<Value> {
+    fn into_script(self, vm: &mut Runtime) -> Result<Value> {
         self.resolve(vm).map(|(name, scope)| Value::Ripple(name, scope.pack()))
     }
 }
 
 impl FromScript for RippleRef {
-    fn from_typed(value: &Value, vm: &Vm) -> Result<RippleRef> {
+    fn from_typed(value: &Value, vm: &Runtime) -> Result<RippleRef> {
         let Value::Ripple(name, scope) = value else {
             return Err(unexpected(value, Type::Ripple, vm));
         };

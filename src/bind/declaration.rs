@@ -3,7 +3,8 @@
 use crate::compile::{FunctionName, Param, Signature};
 use crate::syntax::{Lexeme, Symbol, Symbols, Type, lexemes, sym};
 use crate::value::{self, Heap, Result, Str, Value, fail};
-use crate::vm::{Names, Native, NativeCall};
+use crate::vm::Names;
+use crate::vm::stack::{Native, NativeCall};
 
 /// What a Rust or C function says about itself.
 pub struct Prototype {

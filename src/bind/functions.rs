@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::{Data, FromScript, IntoScript, Parameter, Prototype};
 use crate::syntax::Type;
 use crate::value::{Handle, Result, Value, error};
-use crate::vm::{Vm, guard_panic};
+use crate::vm::{Runtime, Vm, guard_panic, program};
 
 /// A Rust function or closure that scripts can call. It takes up to twelve [`Parameter`]s, after
 /// an optional `&mut Vm`, and returns something [`IntoScript`] or a `Result` of that.
@@ -35,7 +35,7 @@ pub trait Arguments {
     fn count(&self) -> usize;
 
     #[doc(hidden)]
-    fn for_each(self, vm: &mut Vm, take: impl FnMut(&mut Vm, Value)) -> Result<()>;
+    fn for_each(self, vm: &mut Runtime, take: impl FnMut(&mut Runtime, Value)) -> Result<()>;
 }
 
 impl Arguments for &[Data] {
@@ -47,7 +47,7 @@ impl Arguments for &[Data] {
         self.len()
     }
 
-    fn for_each(self, vm: &mut Vm, mut take: impl FnMut(&mut Vm, Value)) -> Result<()> {
+    fn for_each(self, vm: &mut Runtime, mut take: impl FnMut(&mut Runtime, Value)) -> Result<()> {
         self.iter().try_for_each(|arg| arg.into_script(vm).map(|value| take(vm, value)))
     }
 }
@@ -71,7 +71,7 @@ pub type Upcast = Rc<dyn Fn(&mut dyn Any) -> Option<&mut dyn Any>>;
 /// Lends out an object's native data, or the part of it that is a `T`.
 #[inline]
 pub fn with_native<T: Any, R>(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     object: Handle,
     use_it: impl FnOnce(&mut T) -> R,
 ) -> Result<R> {
@@ -86,7 +86,7 @@ pub fn with_native<T: Any, R>(
 
 #[inline(never)]
 fn with_inherited<T: Any, R>(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     object: Handle,
     use_it: impl FnOnce(&mut T) -> R,
 ) -> Result<R> {
@@ -95,7 +95,7 @@ fn with_inherited<T: Any, R>(
         let Ok(mut data) = native.try_borrow_mut() else {
             return Err(error!(
                 "the host is using the data of {} at this moment",
-                vm.describe(object)
+                program::describe(vm, object)
             ));
         };
         if let Some(part) = vm.extension::<Upcasts>().find(&mut *data) {
@@ -104,7 +104,7 @@ fn with_inherited<T: Any, R>(
     }
     Err(error!(
         "{} has no native data of the type {}",
-        vm.describe(object),
+        program::describe(vm, object),
         std::any::type_name::<T>()
     ))
 }
@@ -112,7 +112,7 @@ fn with_inherited<T: Any, R>(
 fn prototype<R: IntoScript>(
     params: &[Option<Type>],
     takes_vm: bool,
-    call: impl Fn(&mut Vm, &[&Value]) -> Result<R> + 'static,
+    call: impl Fn(&mut Runtime, &[&Value]) -> Result<R> + 'static,
 ) -> Prototype {
     Prototype {
         params: params.iter().flatten().copied().collect(),
@@ -126,6 +126,8 @@ fn prototype<R: IntoScript>(
 /// Tell the impls below apart.
 pub struct Alone;
 pub struct WithVm;
+/// For built-ins. A host cannot name the type that they take.
+pub struct WithRuntime;
 pub struct ByMut;
 pub struct ByRef;
 
@@ -167,7 +169,19 @@ macro_rules! arity {
                 fn prototype(self) -> Prototype {
                     prototype(&[$($name::parameter_type()),*], true, move |vm, args| {
                         extract!(vm, args, 0, $($name)*);
-                        Ok(call_on::<Vm, R, $($name::Borrowed<'_>),*>(&self, vm, ($($name,)*)))
+                        vm.lend(|vm| call_on::<Vm, R, $($name::Borrowed<'_>),*>(&self, vm, ($($name,)*)))
+                    })
+                }
+            }
+
+            impl<F: 'static, R: IntoScript, $($name: Parameter),*> NativeFn<(WithRuntime, fn($($name),*) -> R)> for F
+            where
+                F: Fn(&mut Runtime, $($name),*) -> R + for<'a> Fn(&mut Runtime, $($name::Borrowed<'a>),*) -> R,
+            {
+                fn prototype(self) -> Prototype {
+                    prototype(&[$($name::parameter_type()),*], true, move |vm, args| {
+                        extract!(vm, args, 0, $($name)*);
+                        Ok(call_on::<Runtime, R, $($name::Borrowed<'_>),*>(&self, vm, ($($name,)*)))
                     })
                 }
             }
@@ -212,7 +226,7 @@ macro_rules! arity {
                 }
 
                 #[inline]
-                fn for_each(self, vm: &mut Vm, mut take: impl FnMut(&mut Vm, Value)) -> Result<()> {
+                fn for_each(self, vm: &mut Runtime, mut take: impl FnMut(&mut Runtime, Value)) -> Result<()> {
                     let ($($name,)*) = self;
                     $(
                         let value = $name.into_script(vm)?;

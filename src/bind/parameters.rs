@@ -3,7 +3,7 @@
 use super::scalars::{FromScript, IntoScript, ScriptType, unexpected};
 use crate::syntax::{Symbol, Type};
 use crate::value::{Array, Handle, Result, RippleScope, Shared, Str, Table, Value, error};
-use crate::vm::Vm;
+use crate::vm::{Runtime, Vm, bytecode};
 
 /// A parameter of a native: any [`FromScript`] type, `&str`, [`ArrayRef`], or an `Option` of a
 /// [`FromScript`] type, which is `None` when the argument is left out.
@@ -18,7 +18,7 @@ pub trait Parameter {
 
     /// `args` starts at this parameter's argument.
     #[doc(hidden)]
-    fn extract<'a>(args: &'a [&'a Value], vm: &mut Vm) -> Result<Self::Borrowed<'a>>;
+    fn extract<'a>(args: &'a [&'a Value], vm: &mut Runtime) -> Result<Self::Borrowed<'a>>;
 }
 
 impl<T: FromScript> Parameter for T {
@@ -29,7 +29,7 @@ impl<T: FromScript> Parameter for T {
     }
 
     #[inline]
-    fn extract<'a>(args: &'a [&'a Value], vm: &mut Vm) -> Result<T> {
+    fn extract<'a>(args: &'a [&'a Value], vm: &mut Runtime) -> Result<T> {
         T::from_typed(args[0], vm)
     }
 }
@@ -42,7 +42,7 @@ impl<T: FromScript> Parameter for Option<T> {
     }
 
     #[inline]
-    fn extract<'a>(args: &'a [&'a Value], vm: &mut Vm) -> Result<Option<T>> {
+    fn extract<'a>(args: &'a [&'a Value], vm: &mut Runtime) -> Result<Option<T>> {
         match args[0] {
             Value::Void => Ok(None),
             given => T::from_script(given.clone(), vm).map(Some),
@@ -61,7 +61,7 @@ impl Parameter for Rest<'_> {
     }
 
     #[inline]
-    fn extract<'a>(args: &'a [&'a Value], _: &mut Vm) -> Result<Rest<'a>> {
+    fn extract<'a>(args: &'a [&'a Value], _: &mut Runtime) -> Result<Rest<'a>> {
         Ok(Rest(args))
     }
 }
@@ -81,34 +81,35 @@ impl ArrayRef<'_> {
     }
 
     pub fn get<T: FromScript>(self, vm: &mut Vm, index: i32) -> Result<T> {
-        self.check_owner(vm)?;
-        let item = self.items.borrow().get(index)?;
-        T::from_script(item, vm)
+        self.in_owner(vm, |vm| {
+            let item = self.items.borrow().get(index)?;
+            T::from_script(item, vm)
+        })
     }
 
     pub fn set(self, vm: &mut Vm, index: i32, item: impl IntoScript) -> Result<()> {
-        self.check_owner(vm)?;
-        let item = item.into_script(vm)?;
-        vm.write_index(self.value, &[Value::Int(index)], item)
+        self.in_owner(vm, |vm| {
+            let item = item.into_script(vm)?;
+            bytecode::write_index(vm, self.value, &[Value::Int(index)], item)
+        })
     }
 
     pub fn push(self, vm: &mut Vm, item: impl IntoScript) -> Result<()> {
-        self.check_owner(vm)?;
-        let item = item.into_script(vm)?;
-        vm.push_element(self.value, item)
+        self.in_owner(vm, |vm| {
+            let item = item.into_script(vm)?;
+            bytecode::push_element(vm, self.value, item)
+        })
     }
 
     pub fn resize(self, vm: &mut Vm, count: i32) -> Result<()> {
-        self.check_owner(vm)?;
-        vm.resize_array(self.items, count)
+        self.in_owner(vm, |vm| bytecode::resize_array(vm, self.items, count))
     }
 
-    fn check_owner(self, vm: &Vm) -> Result<()> {
-        if vm.heap.id() == self.owner {
-            Ok(())
-        } else {
-            Err(error!("this array belongs to another VM"))
-        }
+    fn in_owner<T>(self, vm: &Vm, work: impl FnOnce(&mut Runtime) -> Result<T>) -> Result<T> {
+        vm.with(|vm| match vm.heap.id() == self.owner {
+            true => work(vm),
+            false => Err(error!("this array belongs to another VM")),
+        })
     }
 }
 
@@ -123,7 +124,7 @@ macro_rules! borrowing {
             }
 
             #[inline]
-            fn extract<'a>(args: &'a [&'a Value], $vm: &mut Vm) -> Result<$borrowed> {
+            fn extract<'a>(args: &'a [&'a Value], $vm: &mut Runtime) -> Result<$borrowed> {
                 let $value = args[0];
                 #[allow(unreachable_patterns)]
                 match $value {
@@ -161,7 +162,7 @@ impl ScriptType for Scoped {
 }
 
 impl IntoScript for Scoped {
-    fn into_script(self, _: &mut Vm) -> Result<Value> {
+    fn into_script(self, _: &mut Runtime) -> Result<Value> {
         Ok(Value::Ripple(self.0, self.1.pack()))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::syntax::Type;
 use crate::value::{self, Array, Error, Handle, Result, Str, Value, Vec3, error};
-use crate::vm::Vm;
+use crate::vm::Runtime;
 
 /// A Rust type that has a script type.
 pub trait ScriptType {
@@ -14,24 +14,24 @@ pub trait ScriptType {
 /// [`Object`](crate::Object), a [`Value`](crate::Value), or a `Vec` or slice of one of those.
 pub trait IntoScript: ScriptType {
     #[doc(hidden)]
-    fn into_script(self, vm: &mut Vm) -> Result<Value>;
+    fn into_script(self, vm: &mut Runtime) -> Result<Value>;
 }
 
 /// A Rust value that can be made from a script's, by Tin's own conversions.
 pub trait FromScript: ScriptType + Sized {
     /// Takes a value that has the script type.
     #[doc(hidden)]
-    fn from_typed(value: &Value, vm: &Vm) -> Result<Self>;
+    fn from_typed(value: &Value, vm: &Runtime) -> Result<Self>;
 
     #[doc(hidden)]
     #[inline]
-    fn from_script(value: Value, vm: &mut Vm) -> Result<Self> {
+    fn from_script(value: Value, vm: &mut Runtime) -> Result<Self> {
         Self::from_typed(&value::convert(value, Self::script_type(), vm)?, vm)
     }
 }
 
 #[cold]
-pub(super) fn unexpected(value: &Value, wanted: Type, vm: &Vm) -> Error {
+pub(super) fn unexpected(value: &Value, wanted: Type, vm: &Runtime) -> Error {
     Error::new(value::mismatch(value.ty(), wanted, &vm.symbols))
 }
 
@@ -60,15 +60,15 @@ macro_rules! scalar {
     ($($rust:ty: $variant:ident, $into:expr, $from:expr;)*) => {$(
         impl IntoScript for $rust {
             #[inline]
-            fn into_script(self, vm: &mut Vm) -> Result<Value> {
-                let into: fn(Self, &Vm) -> Result<_> = $into;
+            fn into_script(self, vm: &mut Runtime) -> Result<Value> {
+                let into: fn(Self, &Runtime) -> Result<_> = $into;
                 into(self, vm).map(Value::$variant)
             }
         }
 
         impl FromScript for $rust {
             #[inline]
-            fn from_typed(value: &Value, vm: &Vm) -> Result<Self> {
+            fn from_typed(value: &Value, vm: &Runtime) -> Result<Self> {
                 match value {
                     Value::$variant(payload) => Ok(Option::unwrap_or_default(Some(payload).map($from))),
                     _ => Err(unexpected(value, Self::script_type(), vm)),
@@ -87,52 +87,40 @@ scalar! {
     bool: Bool, |it, _| Ok(it), |it| *it;
     Vec3: Vector, |it, _| Ok(it), |it| *it;
     [f32; 3]: Vector, |it, _| Ok(it.into()), |it| it.to_array();
-    Handle: Object, |it, vm| Ok(vm.admit(it)), |it| *it;
+    Handle: Object, |it, vm| Ok(vm.store.admit(it)), |it| *it;
     String: String, |it, vm| Str::new(&it, &vm.heap), |it| it.to_string();
     Str: String, |it, _| Ok(it), Str::clone;
 }
 
-impl Vm {
-    /// A handle from the host, which may be another VM's. Typed code trusts a handle's index.
-    #[inline]
-    pub(crate) fn admit(&self, object: Handle) -> Handle {
-        if object.index() < self.store.cells.len() && object.id() > 0 {
-            object
-        } else {
-            Handle::new(0, object.id().max(0) as u32)
-        }
-    }
-}
-
 impl IntoScript for () {
     #[inline]
-    fn into_script(self, _: &mut Vm) -> Result<Value> {
+    fn into_script(self, _: &mut Runtime) -> Result<Value> {
         Ok(Value::Void)
     }
 }
 
 /// Takes any value, and drops it.
 impl FromScript for () {
-    fn from_typed(_: &Value, _: &Vm) -> Result<()> {
+    fn from_typed(_: &Value, _: &Runtime) -> Result<()> {
         Ok(())
     }
 
     #[inline]
-    fn from_script(_: Value, _: &mut Vm) -> Result<()> {
+    fn from_script(_: Value, _: &mut Runtime) -> Result<()> {
         Ok(())
     }
 }
 
 impl IntoScript for usize {
     #[inline]
-    fn into_script(self, _: &mut Vm) -> Result<Value> {
+    fn into_script(self, _: &mut Runtime) -> Result<Value> {
         i32::try_from(self).map(Value::Int).map_err(|_| error!("{self} does not fit in an int"))
     }
 }
 
 impl FromScript for usize {
     #[inline]
-    fn from_typed(value: &Value, vm: &Vm) -> Result<usize> {
+    fn from_typed(value: &Value, vm: &Runtime) -> Result<usize> {
         let number = i32::from_typed(value, vm)?;
         number
             .try_into()
@@ -142,21 +130,21 @@ impl FromScript for usize {
 
 impl IntoScript for &str {
     #[inline]
-    fn into_script(self, vm: &mut Vm) -> Result<Value> {
+    fn into_script(self, vm: &mut Runtime) -> Result<Value> {
         vm.text(self)
     }
 }
 
 impl IntoScript for Value {
     #[inline]
-    fn into_script(self, _: &mut Vm) -> Result<Value> {
+    fn into_script(self, _: &mut Runtime) -> Result<Value> {
         Ok(self)
     }
 }
 
 impl FromScript for Value {
     #[inline]
-    fn from_typed(value: &Value, _: &Vm) -> Result<Value> {
+    fn from_typed(value: &Value, _: &Runtime) -> Result<Value> {
         Ok(value.clone())
     }
 }
@@ -171,7 +159,7 @@ impl<T: ScriptType> ScriptType for Result<T> {
 /// An error becomes the script's.
 impl<T: IntoScript> IntoScript for Result<T> {
     #[inline]
-    fn into_script(self, vm: &mut Vm) -> Result<Value> {
+    fn into_script(self, vm: &mut Runtime) -> Result<Value> {
         self?.into_script(vm)
     }
 }
@@ -183,7 +171,7 @@ impl<T: ScriptType> ScriptType for Vec<T> {
 }
 
 impl<T: IntoScript> IntoScript for Vec<T> {
-    fn into_script(self, vm: &mut Vm) -> Result<Value> {
+    fn into_script(self, vm: &mut Runtime) -> Result<Value> {
         let (element, heap) = (T::script_type(), vm.heap.clone());
         if element.element().is_some() || element == Type::Void {
             return Err(error!("an array cannot hold {}", element.described(&vm.symbols)));
@@ -194,7 +182,7 @@ impl<T: IntoScript> IntoScript for Vec<T> {
 }
 
 impl<T: FromScript> FromScript for Vec<T> {
-    fn from_typed(value: &Value, vm: &Vm) -> Result<Self> {
+    fn from_typed(value: &Value, vm: &Runtime) -> Result<Self> {
         match value {
             Value::Array(_, array) => {
                 array.borrow().iter().map(|item| T::from_typed(&item?, vm)).collect()
@@ -211,7 +199,7 @@ impl<T: ScriptType> ScriptType for &[T] {
 }
 
 impl<T: IntoScript + Clone> IntoScript for &[T] {
-    fn into_script(self, vm: &mut Vm) -> Result<Value> {
+    fn into_script(self, vm: &mut Runtime) -> Result<Value> {
         self.to_vec().into_script(vm)
     }
 }

@@ -4,7 +4,9 @@ use super::sorting::sort;
 use crate::bind::ArrayRef;
 use crate::syntax::Type;
 use crate::value::{self, Result, Str, Value};
-use crate::vm::{Intrinsic, Library, Vm};
+use crate::vm::program::Library;
+use crate::vm::stack::Intrinsic;
+use crate::vm::{Runtime, bytecode};
 
 pub fn register(library: &mut Library) {
     library.add_intrinsic(
@@ -14,7 +16,9 @@ pub fn register(library: &mut Library) {
     );
     library.add_leaf(
         "array::contains(x) // Whether an element equals x.",
-        |vm: &mut Vm, array: ArrayRef, x: &Value| index_of(vm, array, x).map(|index| index >= 0),
+        |vm: &mut Runtime, array: ArrayRef, x: &Value| {
+            index_of(vm, array, x).map(|index| index >= 0)
+        },
     );
     library.add_leaf(
         "array::indexof(x) // The index of the first element that equals x, or -1.",
@@ -26,7 +30,7 @@ pub fn register(library: &mut Library) {
     );
     library.add_leaf(
         "array::copy(target) // Makes target a copy of this array.",
-        |vm: &mut Vm, source: ArrayRef, target: ArrayRef| {
+        |vm: &mut Runtime, source: ArrayRef, target: ArrayRef| {
             let copy = vm.storable(source.value.clone(), target.value.ty())?;
             value::assign(&mut target.value.clone(), copy)
         },
@@ -34,14 +38,14 @@ pub fn register(library: &mut Library) {
     library.add_intrinsic(
         "array::push(x) // Adds an element at the end.",
         Intrinsic::Push,
-        |vm: &mut Vm, array: ArrayRef, x: &Value| {
+        |vm: &mut Runtime, array: ArrayRef, x: &Value| {
             let item = element(vm, array, x)?;
             array.items.borrow_mut().push(item)
         },
     );
     library.add_changing_leaf(
         "array::insert(index, x) // Adds an element at an index.",
-        |vm: &mut Vm, array: ArrayRef, index: i32, x: &Value| {
+        |vm: &mut Runtime, array: ArrayRef, index: i32, x: &Value| {
             let item = element(vm, array, x)?;
             array.items.borrow_mut().insert(index, item)
         },
@@ -56,11 +60,13 @@ pub fn register(library: &mut Library) {
     );
     library.add_changing(
         "array::resize(count) // Adds defaults at the end, or drops elements there.",
-        |vm: &mut Vm, array: ArrayRef, count: i32| array.resize(vm, count),
+        |vm: &mut Runtime, array: ArrayRef, count: i32| {
+            bytecode::resize_array(vm, array.items, count)
+        },
     );
     library.add_changing(
         "array::clear() // Removes every element.",
-        |vm: &mut Vm, array: ArrayRef| array.resize(vm, 0),
+        |vm: &mut Runtime, array: ArrayRef| bytecode::resize_array(vm, array.items, 0),
     );
     library.add_changing_leaf("array::reverse() // Reverses the order.", |array: ArrayRef| {
         array.items.borrow_mut().reverse()
@@ -72,16 +78,16 @@ pub fn register(library: &mut Library) {
 }
 
 /// An argument as an element.
-fn element(vm: &mut Vm, array: ArrayRef, item: &Value) -> Result<Value> {
+fn element(vm: &mut Runtime, array: ArrayRef, item: &Value) -> Result<Value> {
     let ty = array.value.ty().element().unwrap_or(Type::Any);
     vm.storable(item.clone(), ty)
 }
 
-fn index_of(vm: &mut Vm, array: ArrayRef, wanted: &Value) -> Result<i32> {
+fn index_of(vm: &mut Runtime, array: ArrayRef, wanted: &Value) -> Result<i32> {
     let items = array.items.borrow();
     if let (Type::Int, Value::Int(wanted), false) = (items.element(), wanted, items.is_host()) {
         return Ok(items
-            .words
+            .words()
             .iter()
             .position(|&it| it == wanted.cast_unsigned())
             .map_or(-1, |at| at as i32));
@@ -95,7 +101,7 @@ fn index_of(vm: &mut Vm, array: ArrayRef, wanted: &Value) -> Result<i32> {
     Ok(-1)
 }
 
-fn join(vm: &mut Vm, array: ArrayRef, separator: &str) -> Result<Str> {
+fn join(vm: &mut Runtime, array: ArrayRef, separator: &str) -> Result<Str> {
     vm.with_buffer(|vm, buffer| {
         for (index, item) in array.items.borrow().iter().enumerate() {
             vm.heap.check_stop()?;

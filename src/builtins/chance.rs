@@ -4,7 +4,8 @@ use rand_core::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 
 use crate::value::fail;
-use crate::vm::{Library, Vm};
+use crate::vm::Runtime;
+use crate::vm::program::Library;
 
 pub struct Chance(Pcg32);
 
@@ -26,16 +27,19 @@ impl Default for Chance {
 }
 
 pub fn register(library: &mut Library) {
-    library.add_leaf("Random() // A float from 0 up to but not including 1.", |vm: &mut Vm| {
-        vm.extension::<Chance>().fraction()
-    });
+    library
+        .add_leaf("Random() // A float from 0 up to but not including 1.", |vm: &mut Runtime| {
+            vm.extension::<Chance>().fraction()
+        });
     library.add_leaf(
         "RandomRange(low, high) // A float between two bounds.",
-        |vm: &mut Vm, low: f32, high: f32| low + (high - low) * vm.extension::<Chance>().fraction(),
+        |vm: &mut Runtime, low: f32, high: f32| {
+            low + (high - low) * vm.extension::<Chance>().fraction()
+        },
     );
     library.add_leaf(
         "RandomInt(count) // An int from 0 up to but not including count.",
-        |vm: &mut Vm, count: i32| {
+        |vm: &mut Runtime, count: i32| {
             if count <= 0 {
                 fail!("RandomInt needs a count above 0, but got {count}");
             }
@@ -44,7 +48,7 @@ pub fn register(library: &mut Library) {
     );
     library.add_leaf(
         "RandomSeed(seed) // Starts the sequence that belongs to a seed.",
-        |vm: &mut Vm, seed: i32| {
+        |vm: &mut Runtime, seed: i32| {
             *vm.extension() = Chance::seeded(seed);
         },
     );

@@ -4,7 +4,9 @@ use super::text::with_joined;
 use crate::bind::{Bound, Rest};
 use crate::syntax::{Diagnostic, Severity};
 use crate::value::{Error, ErrorKind, Result, Str, Value};
-use crate::vm::{Arguments, Library, Routine, Step, Vm};
+use crate::vm::Runtime;
+use crate::vm::program::{self, Library};
+use crate::vm::stack::{self, Arguments, Continuation, Step};
 
 pub fn register(library: &mut Library) {
     library.add(
@@ -15,32 +17,32 @@ pub fn register(library: &mut Library) {
     );
     library.add(
         "ensure(ok, message = 'a condition does not hold') // Reports an error unless ok, goes on, and returns ok.",
-        |vm: &mut Vm, ok: bool, message: &str| {
+        |vm: &mut Runtime, ok: bool, message: &str| {
             if !ok {
-                vm.report(&Error::new(message).with_stack(|| vm.call_stack()));
+                vm.report(&Error::new(message).with_stack(|| stack::call_stack(vm)));
             }
             ok
         },
     );
-    library
-        .add("Warn(...) // Prints a warning to the error stream.", |vm: &mut Vm, values: Rest| {
-            say(vm, Severity::Warning, values)
-        });
+    library.add(
+        "Warn(...) // Prints a warning to the error stream.",
+        |vm: &mut Runtime, values: Rest| say(vm, Severity::Warning, values),
+    );
     library.add(
         "Error(...) // Prints an error to the error stream, and goes on.",
-        |vm: &mut Vm, values: Rest| say(vm, Severity::Error, values),
+        |vm: &mut Runtime, values: Rest| say(vm, Severity::Error, values),
     );
     library.add(
         "Try(f, ...) // Calls f with the other arguments. Returns \"\", or the message of the error that it caught.",
-        |vm: &mut Vm, function: Bound, args: Rest| {
+        |vm: &mut Runtime, function: Bound, args: Rest| {
             let args = args.0.iter().map(|&arg| arg.clone()).collect();
-            vm.finish_with(Attempt { call: Some((function, args)), message: Str::EMPTY });
+            vm.stack.finish_with(Attempt { call: Some((function, args)), message: Str::EMPTY });
             Str::EMPTY
         },
     );
 }
 
-fn say(vm: &mut Vm, severity: Severity, values: Rest) -> Result<()> {
+fn say(vm: &mut Runtime, severity: Severity, values: Rest) -> Result<()> {
     with_joined(vm, values.0, |vm, text| {
         vm.emit(&Diagnostic::new(severity, text, None));
         Ok(())
@@ -52,16 +54,16 @@ struct Attempt {
     message: Str,
 }
 
-impl Routine for Attempt {
-    fn resume(&mut self, vm: &mut Vm, _: Value) -> Result<Step> {
+impl Continuation for Attempt {
+    fn resume(&mut self, vm: &mut Runtime, _: Value) -> Result<Step> {
         let Some((Bound(name, object), args)) = self.call.take() else {
             return Ok(Step::Done(Value::String(self.message.clone())));
         };
-        let callee = vm.callee_of(name, object)?;
-        vm.stage(callee, object, &args)
+        let callee = program::callee_of(vm, name, object)?;
+        vm.stack.stage_call(callee, object, &args)
     }
 
-    fn catch(&mut self, vm: &mut Vm, error: Error) -> Result<()> {
+    fn catch(&mut self, vm: &mut Runtime, error: Error) -> Result<()> {
         if !matches!(error.kind(), ErrorKind::Runtime | ErrorKind::Compile) {
             return Err(error);
         }

@@ -1,7 +1,8 @@
 //! Running other files.
 
 use crate::value::Result;
-use crate::vm::{Library, Vm};
+use crate::vm::program::Library;
+use crate::vm::{Runtime, reload, stack};
 
 macro_rules! standard_files {
     ($($name:literal),*) => {
@@ -13,39 +14,41 @@ pub fn register(library: &mut Library) {
     library.files.extend(standard_files!("easing", "patterns", "pool", "state_machine", "tween"));
     library.add(
         "Exec(path, allow_missing = false) // Runs a file, and tells whether that worked. A failure is reported, and the caller goes on.",
-        |vm: &mut Vm, path: &str, allows_missing: bool| {
-            let path = vm.resolve_path(path);
-            if allows_missing && !vm.file_exists(&path) {
+        |vm: &mut Runtime, path: &str, allows_missing: bool| {
+            let path = reload::resolve_path(vm, path);
+            if allows_missing && !reload::file_exists(vm, &path) {
                 return Ok(false);
             }
-            let outcome = vm.run_file(&path);
+            let outcome = reload::run_file(vm, &path);
             reported(vm, outcome)
         },
     );
     library.add(
         "Include(path) // Like Exec, unless the file has been loaded or is loading.",
-        |vm: &mut Vm, path: &str| {
-            let path = vm.resolve_path(path);
-            let outcome = if vm.is_loaded(&path) { Ok(()) } else { vm.run_file(&path) };
+        |vm: &mut Runtime, path: &str| {
+            let path = reload::resolve_path(vm, path);
+            let outcome =
+                if reload::is_loaded(vm, &path) { Ok(()) } else { reload::run_file(vm, &path) };
             reported(vm, outcome)
         },
     );
-    library.add("Reload(path) // Takes a file's definitions without running its statements again, and tells whether that worked.", |vm: &mut Vm, path: &str| {
-        let outcome = vm.reload_file(&vm.resolve_path(path));
+    library.add("Reload(path) // Takes a file's definitions without running its statements again, and tells whether that worked.", |vm: &mut Runtime, path: &str| {
+        let outcome = reload::reload_file(vm, &reload::resolve_path(vm, path));
         reported(vm, outcome)
     });
-    library.add("FileExists(path) // Whether there is such a file.", |vm: &mut Vm, path: &str| {
-        vm.file_exists(&vm.resolve_path(path))
-    });
+    library.add(
+        "FileExists(path) // Whether there is such a file.",
+        |vm: &mut Runtime, path: &str| reload::file_exists(vm, &reload::resolve_path(vm, path)),
+    );
     library.add(
         "SetDirectory(path) // Sets where relative paths start for code that is in no file.",
-        |vm: &mut Vm, path: &str| {
-            vm.files.directory = vm.resolve_path(path);
+        |vm: &mut Runtime, path: &str| {
+            vm.files.set_directory(reload::resolve_path(vm, path));
         },
     );
 }
 
-fn reported(vm: &mut Vm, outcome: Result<()>) -> Result<bool> {
+fn reported(vm: &mut Runtime, outcome: Result<()>) -> Result<bool> {
     let Err(error) = outcome else { return Ok(true) };
-    vm.report_at_entry(error.with_stack(|| vm.call_stack())).map(|()| false)
+    vm.report_at_entry(error.with_stack(|| stack::call_stack(vm))).map(|()| false)
 }

@@ -2,7 +2,7 @@
 
 use crate::bind::Rest;
 use crate::value::{Result, Str, TextBuffer, Value, error, fail, quoted};
-use crate::vm::Vm;
+use crate::vm::Runtime;
 
 /// What stands between a placeholder's colon and its brace.
 #[derive(Default)]
@@ -13,7 +13,7 @@ struct Style {
     decimals: Option<usize>,
 }
 
-pub fn format(vm: &mut Vm, pattern: &str, values: Rest) -> Result<Str> {
+pub fn format(vm: &mut Runtime, pattern: &str, values: Rest) -> Result<Str> {
     vm.with_buffer(|vm, buffer| {
         let (mut rest, mut unused) = (pattern, values.0.iter());
         while let Some(at) = rest.find(['{', '}']) {
@@ -65,7 +65,7 @@ fn parse(inside: &str) -> Option<Style> {
     })
 }
 
-fn push_styled(buffer: &mut TextBuffer, value: &Value, style: &Style, vm: &Vm) -> Result<()> {
+fn push_styled(buffer: &mut TextBuffer, value: &Value, style: &Style, vm: &Runtime) -> Result<()> {
     if style.width == 0 {
         return push_rounded(buffer, value, style.decimals, vm);
     }
@@ -86,7 +86,7 @@ fn push_rounded(
     buffer: &mut TextBuffer,
     value: &Value,
     decimals: Option<usize>,
-    vm: &Vm,
+    vm: &Runtime,
 ) -> Result<()> {
     match (value, decimals) {
         (_, None) => buffer.push_value(value, vm),

@@ -4,7 +4,9 @@ use crate::bind::Rest;
 use crate::syntax::Type;
 use crate::syntax::ast::BinaryOp;
 use crate::value::{self, Result, Value, fail, pick};
-use crate::vm::{Intrinsic, Library, Vm};
+use crate::vm::Runtime;
+use crate::vm::program::Library;
+use crate::vm::stack::Intrinsic;
 
 pub fn register(library: &mut Library) {
     type OfFloat = fn(f32) -> f32;
@@ -54,21 +56,21 @@ pub fn register(library: &mut Library) {
     library.add_intrinsic(
         "min(a, ...) // The least: an int if all are.",
         Intrinsic::Min,
-        |vm: &mut Vm, first: &Value, rest: Rest| {
+        |vm: &mut Runtime, first: &Value, rest: Rest| {
             pick_each(vm, first, rest.0.iter().map(|&other| (BinaryOp::Less, other)))
         },
     );
     library.add_intrinsic(
         "max(a, ...) // The greatest: an int if all are.",
         Intrinsic::Max,
-        |vm: &mut Vm, first: &Value, rest: Rest| {
+        |vm: &mut Runtime, first: &Value, rest: Rest| {
             pick_each(vm, first, rest.0.iter().map(|&other| (BinaryOp::Greater, other)))
         },
     );
     library.add_intrinsic(
         "clamp(x, low, high) // x kept between two bounds: an int if all are.",
         Intrinsic::Clamp,
-        |vm: &mut Vm, x: &Value, low: &Value, high: &Value| {
+        |vm: &mut Runtime, x: &Value, low: &Value, high: &Value| {
             pick_each(vm, x, [(BinaryOp::Greater, low), (BinaryOp::Less, high)].into_iter())
         },
     );
@@ -80,7 +82,7 @@ fn sine_of_degrees(degrees: f64) -> f32 {
 }
 
 /// An int or a float. A missing argument is zero.
-fn number(vm: &mut Vm, value: &Value) -> Result<Value> {
+fn number(vm: &mut Runtime, value: &Value) -> Result<Value> {
     match value {
         Value::Void => Ok(Value::Int(0)),
         Value::Int(_) | Value::Bool(_) => value::converted(value, Type::Int, vm),
@@ -89,7 +91,7 @@ fn number(vm: &mut Vm, value: &Value) -> Result<Value> {
     }
 }
 
-fn abs(vm: &mut Vm, x: &Value) -> Result<Value> {
+fn abs(vm: &mut Runtime, x: &Value) -> Result<Value> {
     Ok(match number(vm, x)? {
         Value::Int(x) => Value::Int(x.wrapping_abs()),
         Value::Float(x) => Value::Float(x.abs()),
@@ -98,7 +100,7 @@ fn abs(vm: &mut Vm, x: &Value) -> Result<Value> {
 }
 
 fn pick_each<'a>(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     first: &Value,
     mut others: impl Iterator<Item = (BinaryOp, &'a Value)>,
 ) -> Result<Value> {

@@ -8,7 +8,7 @@ mod errors;
 mod files;
 mod format;
 mod instances;
-mod lists;
+pub(crate) mod lists;
 mod maths;
 mod objects;
 #[cfg(test)]
@@ -27,12 +27,14 @@ mod walls;
 
 use std::sync::LazyLock;
 
-pub use chance::Chance;
-
 use crate::bind::{Declaration, NativeFn};
 use crate::syntax::{Symbol, sym};
 use crate::value::Result;
-use crate::vm::{Intrinsic, Library, Native, NativeClass, Vm};
+use crate::vm::Runtime;
+use crate::vm::program::{self, Library, MakeNative, NativeClass};
+use crate::vm::stack::{Intrinsic, Native};
+
+pub use chance::Chance;
 
 pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let mut library = Library::default();
@@ -115,7 +117,7 @@ impl Library {
     }
 
     /// Only the name is read now, since every process pays for this.
-    fn insert(&mut self, declaration: &'static str, make: crate::vm::MakeNative) {
+    fn insert(&mut self, declaration: &'static str, make: MakeNative) {
         let path = declaration.split('(').next().unwrap_or_default();
         let (namespace, name) = path.split_once("::").unwrap_or(("", path));
         self.functions.entry(namespace).or_default().insert(name, make);
@@ -123,8 +125,8 @@ impl Library {
 }
 
 /// Defines a built-in class whose parent is `CScriptObject`.
-pub(crate) fn define_class(vm: &mut Vm, name: Symbol, class: NativeClass) -> Result<()> {
-    vm.define_native_class(name, Some(sym::SCRIPT_OBJECT), class)
+pub(crate) fn define_class(vm: &mut Runtime, name: Symbol, class: NativeClass) -> Result<()> {
+    program::define_native_class(vm, name, Some(sym::SCRIPT_OBJECT), class)
 }
 
 #[cfg(test)]
@@ -133,14 +135,14 @@ mod tests {
 
     #[test]
     fn every_builtin_is_well_declared_and_has_help() {
-        let mut vm = Vm::new();
+        let vm = &mut crate::Vm::new().into_runtime();
         for (namespace, functions) in &LIBRARY.functions {
             for (name, make) in functions {
                 let native = make(&mut vm.symbols, &vm.heap).unwrap();
                 assert!(native.help.ends_with('.'), "{namespace}::{name} has no help");
             }
         }
-        LIBRARY.classes.keys().for_each(|class| _ = vm.known_namespace(class).unwrap());
-        LIBRARY.globals.keys().for_each(|global| _ = vm.global_named(global).unwrap());
+        LIBRARY.classes.keys().for_each(|class| _ = program::known_namespace(vm, class).unwrap());
+        LIBRARY.globals.keys().for_each(|global| _ = program::global_named(vm, global).unwrap());
     }
 }

@@ -2,13 +2,16 @@
 
 use crate::bind::FromScript;
 use crate::compile::Access;
-use crate::syntax::Symbol;
 use crate::value::{Handle, Result, Str, Value};
-use crate::vm::{Callable, Fiber, Forward, Intrinsic, Library, NativeClass, Reading, Vm};
+use crate::vm::Runtime;
+use crate::vm::bytecode::{self, Reading};
+use crate::vm::program::{self, Library, NativeClass};
+use crate::vm::stack::{Callable, Forward, Intrinsic};
 
 pub fn register(library: &mut Library) {
     library.classes.insert("CScriptObject", |vm, class| {
-        vm.define_native_class(
+        program::define_native_class(
+            vm,
             class,
             None,
             NativeClass::described("The plain object, and the root of all classes."),
@@ -17,7 +20,7 @@ pub fn register(library: &mut Library) {
     library.add_intrinsic(
         "IsObject(o) // Whether a handle or an id names a live object.",
         Intrinsic::IsObject,
-        |vm: &mut Vm, object: Handle| vm.store.is_alive(object),
+        |vm: &mut Runtime, object: Handle| vm.store.is_alive(object),
     );
     library.add_leaf(
         "FindObject(name) // The newest object with a name, or the one with an id, or null.",
@@ -25,9 +28,9 @@ pub fn register(library: &mut Library) {
     );
     library.add_leaf(
         "GetObjectNamespace(o) // The first namespace of its chain.",
-        |vm: &mut Vm, object: Handle| {
+        |vm: &mut Runtime, object: Handle| {
             vm.store.find(object)?;
-            Str::new(&vm.symbols[vm.chain_order(object)[0]], &vm.heap)
+            Str::new(&vm.symbols[program::chain_order(vm, object)[0]], &vm.heap)
         },
     );
     library.add_leaf("ObjectHasNamespace(o, namespace) // Whether it is alive and has the namespace in its chain.", has_namespace);
@@ -43,68 +46,62 @@ pub fn register(library: &mut Library) {
     library.add_leaf("CScriptObject::GetObjectID() // Its id.", Handle::id);
     library.add_leaf(
         "CScriptObject::GetObjectName() // The name that it was created with.",
-        |vm: &mut Vm, object: Handle| vm.store.name(object),
+        |vm: &mut Runtime, object: Handle| vm.store.name(object),
     );
     library.add_leaf(
         "CScriptObject::HasMember(name) // Whether it has the member.",
-        |vm: &mut Vm, object: Handle, name: &str| {
+        |vm: &mut Runtime, object: Handle, name: &str| {
             vm.symbols
                 .find(name)
-                .map_or(Ok(false), |name| Ok(vm.find_member(object, name)?.is_some()))
+                .map_or(Ok(false), |name| Ok(bytecode::find_member(vm, object, name)?.is_some()))
         },
     );
     library.add("CScriptObject::GetMember(name) // Reads the member with this name.", get_member);
     library.add(
         "CScriptObject::SetMember(name, value) // Writes the member with this name.",
-        |vm: &mut Vm, object: Handle, name: &str, value: &Value| {
-            let name = vm.member_named(object, name)?;
-            vm.write_member(object, name, value.clone(), access(vm, object)).map(drop)
+        |vm: &mut Runtime, object: Handle, name: &str, value: &Value| {
+            let name = bytecode::member_named(vm, object, name)?;
+            bytecode::write_member(vm, object, name, value.clone(), access(vm, object)).map(drop)
         },
     );
 }
 
-fn find(vm: &mut Vm, name: &Value) -> Result<Handle> {
+fn find(vm: &mut Runtime, name: &Value) -> Result<Handle> {
     match name {
         Value::String(name) => Ok(vm.store.named(name)),
         _ => Handle::from_script(name.clone(), vm).map(|object| vm.store.with_id(object.id())),
     }
 }
 
-fn has_namespace(vm: &mut Vm, object: Handle, namespace: &str) -> bool {
-    vm.symbols.find(namespace).is_some_and(|namespace| vm.chain_order(object).contains(&namespace))
+fn has_namespace(vm: &mut Runtime, object: Handle, namespace: &str) -> bool {
+    vm.symbols
+        .find(namespace)
+        .is_some_and(|namespace| program::chain_order(vm, object).contains(&namespace))
 }
 
-fn has_method(vm: &mut Vm, object: Handle, name: &str) -> bool {
-    vm.has_method(object, name)
+fn has_method(vm: &mut Runtime, object: Handle, name: &str) -> bool {
+    program::has_method(vm, object, name)
 }
 
 /// An object's own methods are not restricted by edit modes.
-fn access(vm: &Vm, object: Handle) -> Access {
-    let caller = vm.active_fibers().flat_map(Fiber::calls).next();
+fn access(vm: &Runtime, object: Handle) -> Access {
+    let caller = vm.stack.active_calls().next();
     let is_own = caller
         .is_none_or(|it| it.function.code.signature.is_method && it.slots[0].handle() == object);
     if is_own { Access::Inside } else { Access::Outside }
 }
 
-fn get_member(vm: &mut Vm, object: Handle, name: &str) -> Result<Value> {
-    let name = vm.member_named(object, name)?;
-    match vm.read_member(object, name, access(vm, object))? {
+fn get_member(vm: &mut Runtime, object: Handle, name: &str) -> Result<Value> {
+    let name = bytecode::member_named(vm, object, name)?;
+    match bytecode::read_member(vm, object, name, access(vm, object))? {
         Reading::Value(value) => Ok(value),
         Reading::Getter(getter) => {
-            vm.finish_with(Forward {
+            vm.stack.finish_with(Forward {
                 callee: Some(Callable::Script(getter)),
                 receiver: object,
                 args: Default::default(),
             });
             Ok(Value::Void)
         }
-    }
-}
-
-impl Vm {
-    /// Finds a member's name without adding it to the symbols.
-    pub(crate) fn member_named(&self, object: Handle, name: &str) -> Result<Symbol> {
-        self.store.find(object)?;
-        self.symbols.find(name).ok_or_else(|| self.unknown_member(object, name))
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::LIBRARY;
-use crate::vm::{Callable, Vm};
+use crate::vm::Vm;
+use crate::vm::stack::Callable;
 
 const INTRODUCTION: &str = "# Built-ins
 
@@ -14,7 +15,7 @@ Every function and method that comes with Tin. A parameter with no type takes an
 
 #[test]
 fn the_reference_is_current() {
-    let (mut vm, mut page) = (Vm::new(), INTRODUCTION.to_owned());
+    let (mut vm, mut page) = (Vm::new().into_runtime(), INTRODUCTION.to_owned());
     for (namespace, functions) in &LIBRARY.functions {
         let title = if namespace.is_empty() { "Functions" } else { namespace };
         _ = write!(page, "\n## {title}\n\n| Declaration | Does |\n|---|---|\n");

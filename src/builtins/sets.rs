@@ -3,20 +3,24 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{define_class, lists::print_objects};
+use super::define_class;
+use super::lists::print_objects;
 use crate::bind::with_native;
 use crate::objects::{SetCursor, SetPlace};
 use crate::syntax::sym;
 use crate::value::{Cursor, Handle, OrderedMap, Result, Str, fail};
-use crate::vm::{Birth, Construction, Intrinsic, Library, Native, NativeClass, ObjectHook, Vm};
+use crate::vm::Runtime;
+use crate::vm::lifecycle::{self, Birth};
+use crate::vm::program::{self, Construction, Library, NativeClass, ObjectHook};
+use crate::vm::stack::{Intrinsic, Native};
 
 /// A move of a cursor.
 type Move = for<'a> fn(&'a OrderedMap<Handle, SetPlace>, &Cursor) -> Option<&'a (Handle, SetPlace)>;
 
 pub fn register(library: &mut Library) {
     library.classes.insert("CObjectSet", |vm, class| {
-        let set_up = |vm: &mut Vm, set| {
-            vm.store.make_set(set, vm.chain_order(set).contains(&sym::OBJECT_GROUP))
+        let set_up = |vm: &mut Runtime, set| {
+            vm.store.make_set(set, program::chain_order(vm, set).contains(&sym::OBJECT_GROUP))
         };
         let help = "An ordered set of objects that it does not own.";
         define_class(
@@ -26,7 +30,8 @@ pub fn register(library: &mut Library) {
         )
     });
     library.classes.insert("CObjectGroup", |vm, class| {
-        vm.define_native_class(
+        program::define_native_class(
+            vm,
             class,
             Some(sym::OBJECT_SET),
             NativeClass::described("A set of its own children."),
@@ -43,59 +48,63 @@ pub fn register(library: &mut Library) {
 
     library.add_leaf(
         "CObjectSet::AddObject(o) // Adds an object at the end, unless it is there.",
-        |vm: &mut Vm, set: Handle, object: Handle| vm.add_to_set(set, object, usize::MAX),
+        |vm: &mut Runtime, set: Handle, object: Handle| {
+            lifecycle::add_to_set(vm, set, object, usize::MAX)
+        },
     );
     library.add_leaf(
         "CObjectSet::InsertObject(o, index) // Adds an object at an index, unless it is there.",
-        |vm: &mut Vm, set: Handle, object: Handle, index: i32| {
-            let used = vm.set_of(set)?.objects.len();
+        |vm: &mut Runtime, set: Handle, object: Handle, index: i32| {
+            let used = lifecycle::set_of(vm, set)?.objects.len();
             match usize::try_from(index) {
-                Ok(rank) if rank <= used => vm.add_to_set(set, object, rank),
+                Ok(rank) if rank <= used => lifecycle::add_to_set(vm, set, object, rank),
                 _ => fail!("index {index} is out of range for a set of size {used}"),
             }
         },
     );
     library.add_leaf(
         "CObjectSet::RemoveObject(o) // Takes an object out, if it is there.",
-        Vm::remove_from_set,
+        lifecycle::remove_from_set,
     );
     library.add_leaf(
         "CObjectSet::RemoveAll() // Takes every object out.",
-        |vm: &mut Vm, set: Handle| {
-            objects(vm, set)
-                .map(|all| all.into_iter().for_each(|object| vm.remove_from_set(set, object)))
+        |vm: &mut Runtime, set: Handle| {
+            objects(vm, set).map(|all| {
+                all.into_iter().for_each(|object| lifecycle::remove_from_set(vm, set, object))
+            })
         },
     );
-    library.add_leaf("CObjectSet::Used() // The number of objects.", |vm: &mut Vm, set: Handle| {
-        Ok(vm.set_of(set)?.objects.len())
-    });
+    library.add_leaf(
+        "CObjectSet::Used() // The number of objects.",
+        |vm: &mut Runtime, set: Handle| Ok(lifecycle::set_of(vm, set)?.objects.len()),
+    );
     library.add_leaf(
         "CObjectSet::Contains(o) // Whether the object is in it.",
-        |vm: &mut Vm, set: Handle, object: Handle| {
-            Ok(vm.set_of(set)?.objects.get(&object).is_some())
+        |vm: &mut Runtime, set: Handle, object: Handle| {
+            Ok(lifecycle::set_of(vm, set)?.objects.get(&object).is_some())
         },
     );
     library.add_leaf(
         "CObjectSet::IsFirst(o) // Whether the object comes first.",
-        |vm: &mut Vm, set: Handle, object: Handle| {
-            Ok(vm.set_of(set)?.objects.keys().next() == Some(&object))
+        |vm: &mut Runtime, set: Handle, object: Handle| {
+            Ok(lifecycle::set_of(vm, set)?.objects.keys().next() == Some(&object))
         },
     );
     library.add_leaf(
         "CObjectSet::IsLast(o) // Whether the object comes last.",
-        |vm: &mut Vm, set: Handle, object: Handle| {
-            Ok(vm.set_of(set)?.objects.keys().next_back() == Some(&object))
+        |vm: &mut Runtime, set: Handle, object: Handle| {
+            Ok(lifecycle::set_of(vm, set)?.objects.keys().next_back() == Some(&object))
         },
     );
     library.add_leaf(
         "CObjectSet::GetObjectByIndex(index) // The object at an index, or null.",
-        |vm: &mut Vm, set: Handle, index: i32| {
-            Ok(object_in(vm.set_of(set)?.objects.nth(index.cast_unsigned() as usize)))
+        |vm: &mut Runtime, set: Handle, index: i32| {
+            Ok(object_in(lifecycle::set_of(vm, set)?.objects.nth(index.cast_unsigned() as usize)))
         },
     );
     library.add(
         "CObjectSet::ListObjects(filter) // Prints its objects.",
-        |vm: &mut Vm, set: Handle, filter: &str| {
+        |vm: &mut Runtime, set: Handle, filter: &str| {
             objects(vm, set).and_then(|all| print_objects(vm, all, filter))
         },
     );
@@ -105,21 +114,21 @@ pub fn register(library: &mut Library) {
     );
     library.add_leaf(
         "CGroupIterator::GetGroup() // The set that it walks.",
-        |vm: &mut Vm, iterator: Handle| with_native(vm, iterator, |it: &mut SetCursor| it.set),
+        |vm: &mut Runtime, iterator: Handle| with_native(vm, iterator, |it: &mut SetCursor| it.set),
     );
 
     macro_rules! moves {
         ($($name:literal, $help:literal, $step:path;)*) => {$(
             library.add_with(
                 concat!("CObjectSet::", $name, "() // ", $help),
-                |vm: &mut Vm, set: Handle| move_own(vm, set, $step),
+                |vm: &mut Runtime, set: Handle| move_own(vm, set, $step),
                 |native| Native {
                     is_leaf: true,
                     intrinsic: ($name == "Next").then_some(Intrinsic::NextInSet),
                     ..native
                 },
             );
-            library.add_leaf(concat!("CGroupIterator::", $name, "() // ", $help), |vm: &mut Vm, it: Handle| move_iterator(vm, it, $step));
+            library.add_leaf(concat!("CGroupIterator::", $name, "() // ", $help), |vm: &mut Runtime, it: Handle| move_iterator(vm, it, $step));
         )*};
     }
     moves! {
@@ -135,19 +144,19 @@ fn object_in(entry: Option<&(Handle, SetPlace)>) -> Handle {
     entry.map_or(Handle::NULL, |(object, _)| *object)
 }
 
-fn objects(vm: &mut Vm, set: Handle) -> Result<Vec<Handle>> {
-    Ok(vm.set_of(set)?.objects.keys().copied().collect())
+fn objects(vm: &mut Runtime, set: Handle) -> Result<Vec<Handle>> {
+    Ok(lifecycle::set_of(vm, set)?.objects.keys().copied().collect())
 }
 
 #[inline]
-fn move_own(vm: &mut Vm, set: Handle, step: Move) -> Result<Handle> {
-    let set = vm.set_of(set)?;
+fn move_own(vm: &mut Runtime, set: Handle, step: Move) -> Result<Handle> {
+    let set = lifecycle::set_of(vm, set)?;
     let cursor = set.cursor.get_or_insert_with(|| set.objects.cursor());
     Ok(object_in(step(&set.objects, cursor)))
 }
 
 #[inline]
-fn move_iterator(vm: &mut Vm, iterator: Handle, step: Move) -> Result<Handle> {
+fn move_iterator(vm: &mut Runtime, iterator: Handle, step: Move) -> Result<Handle> {
     let data = vm.store.links(iterator).and_then(|links| links.native.as_ref());
     let data = data.and_then(|data| data.try_borrow().ok());
     if let Some(SetCursor { set, cursor }) = data.as_ref().and_then(|data| data.downcast_ref())
@@ -158,28 +167,29 @@ fn move_iterator(vm: &mut Vm, iterator: Handle, step: Move) -> Result<Handle> {
     drop(data);
     // One of these says what is wrong.
     let set = with_native(vm, iterator, |it: &mut SetCursor| it.set)?;
-    vm.set_of(set).map(|_| Handle::NULL)
+    lifecycle::set_of(vm, set).map(|_| Handle::NULL)
 }
 
-fn create_iterator(vm: &mut Vm, set: Handle) -> Result<Handle> {
+fn create_iterator(vm: &mut Runtime, set: Handle) -> Result<Handle> {
     let (world, construction) = (vm.store.find(set)?.world, Some(iterator_construction(set)));
-    vm.finish_by_creating(
+    lifecycle::finish_by_creating(
+        vm,
         sym::GROUP_ITERATOR,
-        Birth { construction, world, ..vm.birth(Str::EMPTY) },
+        Birth { construction, world, ..lifecycle::default_birth(vm, Str::EMPTY) },
     )
 }
 
 pub fn iterator_construction(set: Handle) -> ObjectHook {
     Rc::new(move |vm, iterator| {
-        let cursor = vm.set_of(set)?.objects.cursor();
+        let cursor = lifecycle::set_of(vm, set)?.objects.cursor();
         vm.store.links_mut(iterator)?.native =
             Some(Rc::new(RefCell::new(SetCursor { set, cursor })));
-        let mut iterators = std::mem::take(&mut vm.set_of(set)?.iterators);
+        let mut iterators = std::mem::take(&mut lifecycle::set_of(vm, set)?.iterators);
         if iterators.len() == iterators.capacity() {
             iterators.retain(|&other| vm.store.is_alive(other));
             iterators.reserve(iterators.len());
         }
         iterators.push(iterator);
-        vm.set_of(set).map(|set| set.iterators = iterators)
+        lifecycle::set_of(vm, set).map(|set| set.iterators = iterators)
     })
 }

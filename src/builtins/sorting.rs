@@ -5,25 +5,25 @@ use std::cmp::Ordering;
 use crate::bind::ArrayRef;
 use crate::syntax::Type;
 use crate::value::{self, Array, Charge, Heap, Result, Value, fail};
-use crate::vm::Vm;
+use crate::vm::{Runtime, program, stack};
 
 /// The standard library sorts runs of this length, between which an interrupt can be noticed.
 const RUN: usize = 1 << 20;
 
-pub fn sort(vm: &mut Vm, array: ArrayRef, less: &Value) -> Result<()> {
+pub fn sort(vm: &mut Runtime, array: ArrayRef, less: &Value) -> Result<()> {
     let element = array.items.borrow().element();
     if let (Value::Void, Type::Int | Type::Float | Type::Bool, false) =
         (less, element, { array.items.borrow().is_host() })
     {
         let _copies = Charge::new(&vm.heap, 2 * array.count() * size_of::<u32>())?;
-        let mut words = array.items.borrow().words.clone();
+        let mut words = array.items.borrow().words().to_vec();
         match element {
             Type::Float => sort_by(&mut words, &vm.heap, |a, b| {
                 float_order(f32::from_bits(*a), f32::from_bits(*b))
             })?,
             _ => sort_by(&mut words, &vm.heap, |a, b| a.cast_signed().cmp(&b.cast_signed()))?,
         }
-        array.items.borrow_mut().words.copy_from_slice(&words);
+        array.items.borrow_mut().set_words(&words);
         return Ok(());
     }
     let _copies = Charge::new(&vm.heap, 2 * array.count() * size_of::<Value>())?;
@@ -40,16 +40,16 @@ pub fn sort(vm: &mut Vm, array: ArrayRef, less: &Value) -> Result<()> {
             let Value::Function(name, object) = value::converted(less, Type::Function, vm)? else {
                 return Ok(());
             };
-            let callee = vm.callee_of(name, object)?;
+            let callee = program::callee_of(vm, name, object)?;
             vm.as_one_call(|vm| {
                 merge_runs(&mut items, 1, |a, b| {
                     let answer = vm.run_started(|vm| {
                         let first = u32::from(!object.is_null());
-                        vm.fiber.reserve(3)?;
-                        vm.fiber.put(0, Value::Object(object));
-                        vm.fiber.copy_to(first, a);
-                        vm.fiber.copy_to(first + 1, b);
-                        vm.start_call(&callee, first + 2)
+                        vm.stack.reserve(3)?;
+                        vm.stack.put(0, Value::Object(object));
+                        vm.stack.copy_to(first, a);
+                        vm.stack.copy_to(first + 1, b);
+                        stack::start_call(vm, &callee, first + 2)
                     })?;
                     if let Value::Bool(is_less) = answer {
                         Ok(is_less)

@@ -5,7 +5,9 @@ use memchr::memmem;
 use crate::bind::ScriptType;
 use crate::syntax::{Type, parse_number};
 use crate::value::{Array, Result, Str, Value, fail};
-use crate::vm::{Intrinsic, Library, Vm};
+use crate::vm::Runtime;
+use crate::vm::program::Library;
+use crate::vm::stack::Intrinsic;
 
 pub fn register(library: &mut Library) {
     library.add_intrinsic(
@@ -39,12 +41,12 @@ pub fn register(library: &mut Library) {
     );
     library.add_leaf(
         "string::trim() // A copy without blanks at either end.",
-        |vm: &mut Vm, text: &str| Str::new(text.trim(), &vm.heap),
+        |vm: &mut Runtime, text: &str| Str::new(text.trim(), &vm.heap),
     );
-    library.add_leaf("string::upper() // A copy in upper case.", |vm: &mut Vm, text: &str| {
+    library.add_leaf("string::upper() // A copy in upper case.", |vm: &mut Runtime, text: &str| {
         recase(vm, text, str::to_uppercase)
     });
-    library.add_leaf("string::lower() // A copy in lower case.", |vm: &mut Vm, text: &str| {
+    library.add_leaf("string::lower() // A copy in lower case.", |vm: &mut Runtime, text: &str| {
         recase(vm, text, str::to_lowercase)
     });
     library.add_leaf("string::isnumber() // Whether it spells a number.", |text: &str| {
@@ -52,7 +54,7 @@ pub fn register(library: &mut Library) {
     });
 }
 
-fn substring(vm: &mut Vm, text: &Str, start: i32, count: Option<i32>) -> Result<Str> {
+fn substring(vm: &mut Runtime, text: &Str, start: i32, count: Option<i32>) -> Result<Str> {
     let length = text.char_count();
     let Some(start) = usize::try_from(start).ok().filter(|&start| start <= length) else {
         fail!("start {start} is out of range for a string of length {length}");
@@ -63,7 +65,7 @@ fn substring(vm: &mut Vm, text: &Str, start: i32, count: Option<i32>) -> Result<
     Str::new(text.char_slice(start..length.min(start + count)), &vm.heap)
 }
 
-fn replace(vm: &mut Vm, text: &str, old: &str, new: &str) -> Result<Str> {
+fn replace(vm: &mut Runtime, text: &str, old: &str, new: &str) -> Result<Str> {
     if old.is_empty() {
         fail!("cannot replace an empty string");
     }
@@ -87,12 +89,12 @@ impl ScriptType for Strings {
 }
 
 impl crate::bind::IntoScript for Strings {
-    fn into_script(self, _: &mut Vm) -> Result<Value> {
+    fn into_script(self, _: &mut Runtime) -> Result<Value> {
         Ok(self.0.into())
     }
 }
 
-fn split(vm: &mut Vm, text: &str, separator: &str) -> Result<Strings> {
+fn split(vm: &mut Runtime, text: &str, separator: &str) -> Result<Strings> {
     let mut parts = Array::new(Type::String, &vm.heap)?;
     let add = |part: &str| {
         vm.heap.check_stop()?;
@@ -113,7 +115,7 @@ fn parts_between<'a>(text: &'a str, separator: &'a str) -> impl Iterator<Item = 
 }
 
 /// Works through a long text in pieces, so that the limits are kept.
-fn recase(vm: &mut Vm, mut text: &str, change: fn(&str) -> String) -> Result<Str> {
+fn recase(vm: &mut Runtime, mut text: &str, change: fn(&str) -> String) -> Result<Str> {
     vm.with_buffer(|vm, buffer| {
         while !text.is_empty() {
             vm.heap.check_stop()?;

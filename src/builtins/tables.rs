@@ -6,7 +6,9 @@ use super::strings::Strings;
 use crate::bind::Rest;
 use crate::syntax::Type;
 use crate::value::{self, Array, Key, Result, Shared, Table, Value, fail};
-use crate::vm::{Intrinsic, Library, Vm};
+use crate::vm::Runtime;
+use crate::vm::program::Library;
+use crate::vm::stack::Intrinsic;
 
 pub fn register(library: &mut Library) {
     library.add_intrinsic(
@@ -17,7 +19,7 @@ pub fn register(library: &mut Library) {
     library.add_intrinsic(
         "hashtable::haskey(key...) // Whether it has the key.",
         Intrinsic::HasKey,
-        |vm: &mut Vm, table: &Shared<Table>, parts: Rest| {
+        |vm: &mut Runtime, table: &Shared<Table>, parts: Rest| {
             key(vm, parts.0).map(|key| table.borrow().get(&key).is_some())
         },
     );
@@ -29,7 +31,7 @@ pub fn register(library: &mut Library) {
     library.add_leaf("hashtable::keys(target) // The keys, in order. They replace the elements of target too, if it is given.", keys);
     library.add_changing_leaf(
         "hashtable::remove(key...) // Removes an entry, and tells whether there was one.",
-        |vm: &mut Vm, table: &Shared<Table>, parts: Rest| {
+        |vm: &mut Runtime, table: &Shared<Table>, parts: Rest| {
             key(vm, parts.0)
                 .map(|key| table.borrow_mut().remove(&key))
                 .map(|removed| removed.is_some())
@@ -41,7 +43,7 @@ pub fn register(library: &mut Library) {
     );
     library.add_leaf(
         "hashtable_copy(source, target) // Makes target a copy of source.",
-        |vm: &mut Vm, source: &Shared<Table>, target: &Shared<Table>| {
+        |vm: &mut Runtime, source: &Shared<Table>, target: &Shared<Table>| {
             let copy = value::owned(Value::Table(source.clone()), &vm.heap)?;
             value::assign(&mut Value::Table(target.clone()), copy)
         },
@@ -49,14 +51,14 @@ pub fn register(library: &mut Library) {
 }
 
 #[inline]
-fn key(vm: &Vm, parts: &[&Value]) -> Result<Key> {
+fn key(vm: &Runtime, parts: &[&Value]) -> Result<Key> {
     match parts {
         [only] => Key::new(std::slice::from_ref(only), vm),
         _ => Key::new(&parts.iter().map(|&part| part.clone()).collect::<SmallVec<[_; 3]>>(), vm),
     }
 }
 
-fn get(vm: &mut Vm, table: &Shared<Table>, first: &Value, rest: Rest) -> Result<Value> {
+fn get(vm: &mut Runtime, table: &Shared<Table>, first: &Value, rest: Rest) -> Result<Value> {
     let Some((&fallback, more)) = rest.0.split_last() else {
         fail!("get needs a key and a fallback")
     };
@@ -68,7 +70,7 @@ fn get(vm: &mut Vm, table: &Shared<Table>, first: &Value, rest: Rest) -> Result<
     Ok(table.borrow().get(&key).map_or(fallback, |entry| &entry.value).clone())
 }
 
-fn contains(vm: &mut Vm, table: &Shared<Table>, wanted: &Value) -> Result<bool> {
+fn contains(vm: &mut Runtime, table: &Shared<Table>, wanted: &Value) -> Result<bool> {
     for (_, entry) in table.borrow().iter() {
         vm.heap.check_stop()?;
         if value::matches(&entry.value, wanted, vm)? {
@@ -78,7 +80,7 @@ fn contains(vm: &mut Vm, table: &Shared<Table>, wanted: &Value) -> Result<bool> 
     Ok(false)
 }
 
-fn keys(vm: &mut Vm, table: &Shared<Table>, target: &Value) -> Result<Strings> {
+fn keys(vm: &mut Runtime, table: &Shared<Table>, target: &Value) -> Result<Strings> {
     let collect = |element, heap: &value::Heap| {
         Array::collect(
             element,

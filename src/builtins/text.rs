@@ -3,7 +3,10 @@
 use super::format::format;
 use crate::bind::Rest;
 use crate::value::{Result, Str, Value, fail, joined_simply};
-use crate::vm::{Intrinsic, Library, Vm, hash_of};
+use crate::vm::Runtime;
+use crate::vm::program::Library;
+use crate::vm::schedule::{self, hash_of};
+use crate::vm::stack::Intrinsic;
 
 pub fn register(library: &mut Library) {
     library.add_leaf(
@@ -42,16 +45,18 @@ pub fn register(library: &mut Library) {
     library.add_leaf("hash(...) // The same as Hash.", hash);
     library.add(
         "Unhash(hash) // The name of the function or method with this hash, or \"\".",
-        |vm: &mut Vm, hash: i32| vm.name_with_hash(hash).map(Option::unwrap_or_default),
+        |vm: &mut Runtime, hash: i32| {
+            schedule::name_with_hash(vm, hash).map(Option::unwrap_or_default)
+        },
     );
 }
 
 /// Lends out the text of all the values, with nothing between them.
 #[inline]
 pub fn with_joined<T>(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     values: &[&Value],
-    use_it: impl FnOnce(&mut Vm, &str) -> Result<T>,
+    use_it: impl FnOnce(&mut Runtime, &str) -> Result<T>,
 ) -> Result<T> {
     vm.with_buffer(|vm, buffer| {
         values.iter().try_for_each(|value| buffer.push_value(value, vm))?;
@@ -59,15 +64,15 @@ pub fn with_joined<T>(
     })
 }
 
-fn print(vm: &mut Vm, values: Rest) -> Result<()> {
-    with_joined(vm, values.0, Vm::print_line)
+fn print(vm: &mut Runtime, values: Rest) -> Result<()> {
+    with_joined(vm, values.0, Runtime::print_line)
 }
 
-fn hash(vm: &mut Vm, values: Rest) -> Result<i32> {
+fn hash(vm: &mut Runtime, values: Rest) -> Result<i32> {
     with_joined(vm, values.0, |_, text| Ok(hash_of(text)))
 }
 
-fn concatenate(vm: &mut Vm, values: Rest) -> Result<Str> {
+fn concatenate(vm: &mut Runtime, values: Rest) -> Result<Str> {
     match values.0 {
         // Appending does not copy a long string that is being built up.
         [Value::String(head), rest @ ..] if head.len() >= 64 => {

@@ -85,7 +85,7 @@ impl Emitter<'_, '_> {
         self.check_not_const(id);
         let problem = match (self.place(id, path), kind) {
             (Some(Place::Local(_, Type::Object)), ExprKind::This) => "cannot assign to `self`",
-            (Some(Place::Member(Holder { value, trail: None, .. }, _)), _)
+            (Some(Place::Member(Holder { value, origin: None, .. }, _)), _)
                 if value.ty == Type::Vector =>
             {
                 "cannot assign to a part of a vector that is stored nowhere"
@@ -113,11 +113,11 @@ impl Emitter<'_, '_> {
             }
             Place::Local(dst, _) => Op::Convert { dst, src, ty },
             Place::Global(global, _) => Op::SetGlobal { global, src },
-            Place::Member(Holder { value, access, trail }, name) => {
-                Op::SetMember { holder: value.operand, name: name.symbol, src, access, trail }
+            Place::Member(Holder { value, access, origin }, name) => {
+                Op::SetMember { holder: value.operand, name: name.symbol, src, access, origin }
             }
-            Place::Index(Holder { value, trail, .. }, keys) => {
-                Op::SetIndex { holder: value.operand, keys, src, trail }
+            Place::Index(Holder { value, origin, .. }, keys) => {
+                Op::SetIndex { holder: value.operand, keys, src, origin }
             }
         };
         self.emit(op, span);

@@ -7,9 +7,9 @@
 
 use std::sync::Arc;
 
-use crate::syntax::ast::{BinaryOp, UnaryOp};
+use super::operations::{Op, Role};
 use crate::syntax::{Place, Source, Span, Symbol, Symbols, Type};
-use crate::value::Value;
+use crate::value::{EditMode, Value};
 
 pub type Slot = u32;
 /// The position of an operation in its function.
@@ -42,13 +42,27 @@ pub enum Access {
     Through,
 }
 
-/// Where a value was read from, so that a write to a part of it can store a vector back, respect
-/// the edit mode of the member that holds it and fire `Changed`. It indexes [`Code::steps`].
-pub type Trail = Option<u32>;
+impl Access {
+    /// Whether a member of this mode and type may be read.
+    pub fn may_read(self, mode: EditMode, ty: Type) -> bool {
+        // An object's own members are no part of the member that refers to it.
+        self == Access::Inside
+            || mode.allows_reading()
+            || (self == Access::Through && ty != Type::Object)
+    }
 
-/// One step of a [`Trail`]. The slots that it names are kept until the write is done.
+    pub fn may_write(self, mode: EditMode) -> bool {
+        self == Access::Inside || mode.allows_writing()
+    }
+}
+
+/// The place that a value was read from, so that a write to a part of it can store a vector back, respect
+/// the edit mode of the member that holds it and fire `Changed`. It indexes [`Code::projections`].
+pub type PlaceId = Option<u32>;
+
+/// One step on the way to a place. The slots that it names are kept until the write is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum Projection {
     Local(Slot),
     Global(u32),
     /// A `const` variable, no part of which may change.
@@ -57,233 +71,13 @@ pub enum Step {
         holder: Operand,
         name: Symbol,
         access: Access,
-        trail: Trail,
+        origin: PlaceId,
     },
     Index {
         holder: Operand,
         keys: Operands,
-        trail: Trail,
+        origin: PlaceId,
     },
-}
-
-/// One operation. Each call puts its arguments in the slots from `base` on, where the callee's
-/// frame begins, and finds the result in `base`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Op {
-    /// Starts every function: gives [`Code::defaulted`] their defaults.
-    Enter,
-    /// Starts the body of every loop. Interrupts are noticed here and at `Enter`.
-    Loop,
-    Jump {
-        to: Pc,
-    },
-    JumpIf {
-        condition: Operand,
-        when: bool,
-        to: Pc,
-    },
-    JumpCompare {
-        op: BinaryOp,
-        left: Operand,
-        right: Operand,
-        when: bool,
-        to: Pc,
-    },
-    Return {
-        src: Operand,
-    },
-
-    /// A container is shared, not copied.
-    Move {
-        dst: Slot,
-        src: Operand,
-    },
-    /// A move that copies a struct, which what runs next might change.
-    Snapshot {
-        dst: Slot,
-        src: Operand,
-    },
-    /// A move that converts.
-    Convert {
-        dst: Slot,
-        src: Operand,
-        ty: Type,
-    },
-    /// Converts and copies, and `dst` becomes a new variable.
-    Copy {
-        dst: Slot,
-        src: Operand,
-        ty: Type,
-    },
-    /// Converts and copies into the container that `dst` refers to.
-    Assign {
-        dst: Slot,
-        src: Operand,
-        ty: Type,
-    },
-    Default {
-        dst: Slot,
-        ty: Type,
-    },
-    /// Empties a temporary that no operation has taken.
-    Release {
-        slot: Slot,
-    },
-    Unary {
-        op: UnaryOp,
-        dst: Slot,
-        src: Operand,
-    },
-    Binary {
-        op: BinaryOp,
-        dst: Slot,
-        left: Operand,
-        right: Operand,
-    },
-    /// From three floats.
-    MakeVector {
-        dst: Slot,
-        axes: Operands,
-    },
-    Append {
-        array: Slot,
-        src: Operand,
-    },
-    /// Pads an array with defaults up to a size.
-    Grow {
-        array: Slot,
-        size: Operand,
-    },
-
-    GetGlobal {
-        dst: Slot,
-        global: u32,
-    },
-    SetGlobal {
-        global: u32,
-        src: Operand,
-    },
-    /// `Grow`, the first time that a global array is declared with a size.
-    SizeGlobal {
-        global: u32,
-        size: Operand,
-    },
-
-    GetMember {
-        dst: Slot,
-        holder: Operand,
-        name: Symbol,
-        access: Access,
-    },
-    SetMember {
-        holder: Operand,
-        name: Symbol,
-        src: Operand,
-        access: Access,
-        trail: Trail,
-    },
-    /// Adds a member of the type of `src`. If it exists, it is assigned unless `keep`.
-    DeclareMember {
-        holder: Operand,
-        name: Symbol,
-        src: Operand,
-        access: Access,
-        keep: bool,
-    },
-    /// Gives a property of `self` its first value, which is no change.
-    Initialize {
-        name: Symbol,
-        src: Operand,
-    },
-    GetIndex {
-        dst: Slot,
-        holder: Operand,
-        keys: Operands,
-    },
-    SetIndex {
-        holder: Operand,
-        keys: Operands,
-        src: Operand,
-        trail: Trail,
-    },
-    /// `DeclareMember` for a table's entry.
-    DeclareEntry {
-        holder: Operand,
-        keys: Operands,
-        src: Operand,
-        trail: Trail,
-        keep: bool,
-    },
-
-    /// Starts a `foreach`. Its state is the collection and a position, in two slots.
-    Walk {
-        state: Slot,
-        src: Operand,
-    },
-    /// Puts the next item in the slot after the state and, if asked, its key after that.
-    Next {
-        state: Slot,
-        with_key: bool,
-        exit: Pc,
-    },
-
-    Call {
-        base: Slot,
-        name: Symbol,
-        args: Operands,
-    },
-    /// The first argument is the function.
-    CallValue {
-        base: Slot,
-        args: Operands,
-    },
-    /// The first argument is the receiver.
-    CallMethod {
-        base: Slot,
-        name: Symbol,
-        args: Operands,
-        access: Access,
-        trail: Trail,
-    },
-    CallScoped {
-        base: Slot,
-        name: Symbol,
-        args: Operands,
-        from: Search,
-    },
-    /// Calls one of the functions that the VM has strung together for a constructor or a hook.
-    CallPart {
-        base: Slot,
-        part: u32,
-        args: Operands,
-    },
-
-    /// Only in the function that fires a ripple. The first argument is a connection's id.
-    CallHandler {
-        base: Slot,
-        args: Operands,
-    },
-    /// Puts a new object in `base`, and calls its constructor from the next slot.
-    Create {
-        base: Slot,
-        class: Symbol,
-        name: Option<Operand>,
-    },
-    /// Always follows `Create`: the object is complete.
-    Created {
-        base: Slot,
-    },
-    /// Puts the object in `base`, and calls its `OnDestroy` from the next slot.
-    Destroy {
-        base: Slot,
-        src: Operand,
-    },
-    /// Always follows `Destroy`: frees the object, if it is still in `base`.
-    Destroyed {
-        base: Slot,
-    },
-    /// Destroys what `create_local` made.
-    DestroyLocals,
 }
 
 /// Where in the receiver's chain a scoped call starts to look.
@@ -293,85 +87,6 @@ pub enum Search {
     From(Symbol),
     /// `super::m()`: what follows the namespace that the call is written in.
     After(FunctionName),
-}
-
-impl Op {
-    pub fn target_mut(&mut self) -> Option<&mut Pc> {
-        match self {
-            Op::Jump { to } | Op::JumpIf { to, .. } | Op::JumpCompare { to, .. } => Some(to),
-            Op::Next { exit, .. } => Some(exit),
-            _ => None,
-        }
-    }
-
-    pub fn target(mut self) -> Option<Pc> {
-        self.target_mut().copied()
-    }
-
-    /// The slot in which the operation leaves its result.
-    pub fn result(self) -> Option<Slot> {
-        use Op::*;
-        match self {
-            Move { dst, .. } | Convert { dst, .. } | Copy { dst, .. } | Default { dst, .. } => {
-                Some(dst)
-            }
-            Snapshot { dst, .. }
-            | Unary { dst, .. }
-            | Binary { dst, .. }
-            | MakeVector { dst, .. } => Some(dst),
-            GetGlobal { dst, .. } | GetMember { dst, .. } | GetIndex { dst, .. } => Some(dst),
-            Call { base, .. } | CallValue { base, .. } | CallMethod { base, .. } => Some(base),
-            CallScoped { base, .. } | CallPart { base, .. } | Create { base, .. } => Some(base),
-            CallHandler { base, .. } => Some(base),
-            Next { state, .. } => Some(state + 2),
-            _ => None,
-        }
-    }
-
-    /// Calls `visit` on each input.
-    pub fn for_each_operand(self, code: &Code, visit: impl FnMut(Operand)) {
-        use Op::*;
-        let none = Operands::default();
-        let (first, second, list) = match self {
-            JumpIf { condition: src, .. }
-            | Return { src }
-            | Move { src, .. }
-            | Snapshot { src, .. }
-            | Convert { src, .. }
-            | Copy { src, .. }
-            | Assign { src, .. }
-            | Unary { src, .. }
-            | Append { src, .. }
-            | Grow { size: src, .. }
-            | SetGlobal { src, .. }
-            | SizeGlobal { size: src, .. }
-            | GetMember { holder: src, .. }
-            | Initialize { src, .. }
-            | Walk { src, .. }
-            | Destroy { src, .. } => (Some(src), None, none),
-            JumpCompare { left, right, .. } | Binary { left, right, .. } => {
-                (Some(left), Some(right), none)
-            }
-            SetMember { holder, src, .. } | DeclareMember { holder, src, .. } => {
-                (Some(holder), Some(src), none)
-            }
-            GetIndex { holder, keys, .. } => (Some(holder), None, keys),
-            SetIndex { holder, keys, src, .. } | DeclareEntry { holder, keys, src, .. } => {
-                (Some(holder), Some(src), keys)
-            }
-            MakeVector { axes: args, .. }
-            | Call { args, .. }
-            | CallValue { args, .. }
-            | CallHandler { args, .. }
-            | CallMethod { args, .. }
-            | CallScoped { args, .. }
-            | CallPart { args, .. } => (None, None, args),
-            Create { name, .. } => (name, None, none),
-            Release { slot } => (Some(Operand::Take(slot)), None, none),
-            _ => (None, None, none),
-        };
-        first.into_iter().chain(second).chain(code.operands(list).iter().copied()).for_each(visit);
-    }
 }
 
 /// What a function is defined under.
@@ -438,7 +153,7 @@ pub struct Code {
     /// In order.
     pub stops: Vec<Stop>,
     pub operands: Vec<Operand>,
-    pub steps: Vec<Step>,
+    pub projections: Vec<Projection>,
     pub constants: Vec<Value>,
     /// The name and type in each slot below the temporaries.
     pub locals: Vec<(Symbol, Type)>,
@@ -465,7 +180,7 @@ impl Code {
             spans: vec![place.span],
             stops: Vec::new(),
             operands: Vec::new(),
-            steps: Vec::new(),
+            projections: Vec::new(),
             constants: Vec::new(),
             defaulted: Vec::new(),
             created_locals: None,
@@ -503,25 +218,59 @@ impl Code {
     /// False if nothing is written to the struct in a local, or to a struct within it.
     pub fn may_change_struct(&self, slot: Slot) -> bool {
         let this = Operand::Slot(slot);
-        let is_on_trail =
-            |step: &Step| matches!(step, Step::Member { holder, .. } if *holder == this);
-        let changes = |op: &Op| match *op {
+        let holds =
+            |it: &Projection| matches!(it, Projection::Member { holder, .. } if *holder == this);
+        let changes = |&op: &Op| match op {
+            // These use a copy of it, or only look at it.
+            Op::GetMember { .. }
+            | Op::Binary { .. }
+            | Op::JumpCompare { .. }
+            | Op::Return { .. } => false,
+            Op::Snapshot { .. } | Op::Copy { .. } | Op::Append { .. } | Op::SetGlobal { .. } => {
+                false
+            }
+            Op::SetIndex { .. } | Op::DeclareEntry { .. } | Op::DeclareMember { .. } => false,
+            Op::Call { .. }
+            | Op::CallValue { .. }
+            | Op::CallScoped { .. }
+            | Op::CallHandler { .. } => false,
             Op::Assign { dst, .. } => dst == slot,
             Op::Initialize { .. } => slot == 0,
             Op::SetMember { holder, .. } => holder == this,
             Op::CallMethod { args, .. } => self.operands(args)[0] == this,
-            // What becomes of a second reference is not followed.
-            Op::Move { src, .. } | Op::Convert { src, .. } => src == this,
-            _ => false,
+            // What becomes of any other use is not followed.
+            _ => {
+                let mut is_used = false;
+                op.for_each_operand(self, |operand| is_used |= operand == this);
+                is_used
+            }
         };
-        self.ops.iter().any(changes) || self.steps.iter().any(is_on_trail)
+        self.ops.iter().any(changes) || self.projections.iter().any(holds)
+    }
+
+    /// The globals that it reads or writes. Some may come twice.
+    pub fn globals(&self) -> Vec<u32> {
+        let mut globals = Vec::new();
+        for op in &self.ops {
+            op.for_each_role(|role| {
+                if let Role::Global(global) = role {
+                    globals.push(global);
+                }
+            });
+        }
+        globals
     }
 
     /// Checks what typed code takes on trust: slots lie in the frame, jumps go forward or to a
     /// loop, and control never runs off the end.
     pub fn is_well_formed(&self) -> bool {
         let is_sound = |(pc, &op): (usize, &Op)| {
-            let mut is_sound = op.result().is_none_or(|slot| slot < self.frame_size);
+            let mut is_sound = true;
+            op.for_each_role(|role| {
+                if let Role::Result(slot) | Role::Changed(slot) | Role::Base(slot) = role {
+                    is_sound &= slot < self.frame_size;
+                }
+            });
             op.for_each_operand(self, |operand| {
                 is_sound &= match operand {
                     Operand::Slot(slot) | Operand::Take(slot) => slot < self.frame_size,

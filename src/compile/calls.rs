@@ -92,7 +92,7 @@ impl Emitter<'_, '_> {
         let first = self.top;
         let may_assign = self.may_any_assign(args) || self.ast[receiver].may_assign;
         let mut path = Path::new(false, may_assign);
-        let Holder { mut value, access, trail } = self.holder(receiver, &mut path);
+        let Holder { mut value, access, origin } = self.holder(receiver, &mut path);
         if matches!(value.ty, Type::Float | Type::Bool | Type::Function) {
             self.error(name.span, format!("{} has no methods", self.described(value.ty)));
         }
@@ -111,7 +111,7 @@ impl Emitter<'_, '_> {
             name,
             args,
             access,
-            trail,
+            origin,
         });
         self.release(path, span);
         self.put_in(first, result, span)

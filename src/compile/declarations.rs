@@ -109,10 +109,13 @@ impl Emitter<'_, '_> {
                 let (holder, name) = (value.operand, name.symbol);
                 self.emit(Op::DeclareMember { holder, name, src, access, keep }, span);
             }
-            Some(Place::Index(Holder { value, trail, .. }, keys))
+            Some(Place::Index(Holder { value, origin, .. }, keys))
                 if matches!(value.ty, Type::Any | Type::Table) =>
             {
-                self.emit(Op::DeclareEntry { holder: value.operand, keys, src, trail, keep }, span);
+                self.emit(
+                    Op::DeclareEntry { holder: value.operand, keys, src, origin, keep },
+                    span,
+                );
             }
             _ => _ = self.error(span, "only an object's member or a table's entry can be declared"),
         }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::emitter::{Emitter, Local, Typed};
-use super::{Access, Global, Op, Operand, Operands, Slot, Step, Trail};
+use super::{Access, Global, Op, Operand, Operands, PlaceId, Projection, Slot};
 use crate::syntax::ast::{Expr, ExprId, ExprKind, Name};
 use crate::syntax::{Span, Symbol, Type, did_you_mean, sym};
 use crate::value::{Handle, Value};
@@ -13,7 +13,7 @@ use crate::value::{Handle, Value};
 pub struct Holder {
     pub value: Typed,
     pub access: Access,
-    pub trail: Trail,
+    pub origin: PlaceId,
 }
 
 /// Something that can be assigned.
@@ -121,7 +121,7 @@ impl Emitter<'_, '_> {
             return self.unknown();
         };
         let value = self.expression(inner);
-        let holder = Holder { value, access: self.access(inner), trail: None };
+        let holder = Holder { value, access: self.access(inner), origin: None };
         let place = match kind {
             ExprKind::Member(_, name) => self.member(holder, name),
             ExprKind::Index(_, keys) => {
@@ -135,7 +135,7 @@ impl Emitter<'_, '_> {
     }
 
     pub fn read_own_member(&mut self, symbol: Symbol, span: Span) -> Typed {
-        let holder = Holder { value: self.this(span), access: Access::Inside, trail: None };
+        let holder = Holder { value: self.this(span), access: Access::Inside, origin: None };
         self.read(Place::Member(holder, Name { symbol, span }), span)
     }
 
@@ -235,34 +235,34 @@ impl Emitter<'_, '_> {
         } else {
             self.nested(span, |it| it.place(id, path))
         }) else {
-            return Holder { value: self.unknown(), access, trail: None };
+            return Holder { value: self.unknown(), access, origin: None };
         };
         let Some(mut place) = place else {
             let value = self.expression(id);
-            return Holder { value: path.hold(value), access, trail: None };
+            return Holder { value: path.hold(value), access, origin: None };
         };
-        let step = match &mut place {
+        let projection = match &mut place {
             _ if let ExprKind::Name(name) = self.ast[id].kind
                 && self.is_const(name) =>
             {
-                Step::Const(name)
+                Projection::Const(name)
             }
-            Place::Local(slot, _) => Step::Local(*slot),
-            Place::Global(global, _) => Step::Global(*global),
-            Place::Index(Holder { value, trail, .. }, keys) => {
-                Step::Index { holder: value.operand, keys: *keys, trail: *trail }
+            Place::Local(slot, _) => Projection::Local(*slot),
+            Place::Global(global, _) => Projection::Global(*global),
+            Place::Index(Holder { value, origin, .. }, keys) => {
+                Projection::Index { holder: value.operand, keys: *keys, origin: *origin }
             }
-            Place::Member(Holder { value, access, trail }, Name { symbol: name, .. }) => {
-                let step = Step::Member {
+            Place::Member(Holder { value, access, origin }, Name { symbol: name, .. }) => {
+                let projection = Projection::Member {
                     holder: value.operand,
                     name: *name,
                     access: *access,
-                    trail: *trail,
+                    origin: *origin,
                 };
                 if path.is_write && *access == Access::Outside {
                     *access = Access::Through;
                 }
-                step
+                projection
             }
         };
         let mut value = self.read(place, span);
@@ -270,11 +270,11 @@ impl Emitter<'_, '_> {
         if !has_parts {
             value = self.protect(value, path.may_assign, span);
         }
-        let trail = has_parts.then(|| {
-            self.code.steps.push(step);
-            self.code.steps.len() as u32 - 1
+        let origin = has_parts.then(|| {
+            self.code.projections.push(projection);
+            self.code.projections.len() as u32 - 1
         });
-        Holder { value: path.hold(value), access, trail }
+        Holder { value: path.hold(value), access, origin }
     }
 
     pub fn release(&mut self, path: Path, span: Span) {

@@ -15,7 +15,8 @@ use super::wire::{Json, json};
 use crate::compile::Access;
 use crate::syntax::{Source, Symbol, lexemes};
 use crate::value::{self, Handle, Result, Value, error};
-use crate::vm::{Reading, Vm};
+use crate::vm::bytecode::{self, Reading};
+use crate::vm::{Runtime, program};
 
 /// A long session with many reloads must not keep every version.
 const MOST_SOURCES: usize = 256;
@@ -40,7 +41,7 @@ pub struct Breakpoints {
 }
 
 impl Client {
-    pub(super) fn set_breakpoints(&mut self, vm: &mut Vm, args: Arguments) -> Result<Json> {
+    pub(super) fn set_breakpoints(&mut self, vm: &mut Runtime, args: Arguments) -> Result<Json> {
         let (origin, source) = self.sources.find(vm, args)?;
         let (lines, first_line) = (Stoppable::of(&source), self.sources.first_line);
         let (mut kept, mut answers) = (Vec::new(), Vec::new());
@@ -60,11 +61,11 @@ impl Client {
         }
         self.breakpoints.by_origin.insert(origin, kept);
         self.breakpoints.placed.clear();
-        vm.drop_typed_code();
+        vm.deoptimise_all();
         Ok(json!({ "breakpoints": answers }))
     }
 
-    pub(super) fn breakpoints_in(&mut self, vm: &Vm, source: &Arc<Source>) -> Placed {
+    pub(super) fn breakpoints_in(&mut self, vm: &Runtime, source: &Arc<Source>) -> Placed {
         let address = Arc::as_ptr(source).addr();
         if let Some((_, placed)) = self.breakpoints.placed.get(&address) {
             return placed.clone();
@@ -86,7 +87,7 @@ impl Client {
     }
 
     /// Logs what a breakpoint that has been reached has to, or else says why to stop.
-    pub(super) fn reach(&mut self, vm: &mut Vm, breakpoint: &Breakpoint) -> Option<Halt> {
+    pub(super) fn reach(&mut self, vm: &mut Runtime, breakpoint: &Breakpoint) -> Option<Halt> {
         let halt = Halt { breakpoint: Some(breakpoint.id), ..Halt::new("breakpoint") };
         if let Some(condition) = &breakpoint.condition {
             match self.evaluate_here(vm, condition).and_then(|value| value::is_true(&value, vm)) {
@@ -136,25 +137,26 @@ impl Watches {
 }
 
 /// `None` if it is gone, or takes a script to read.
-fn read(vm: &mut Vm, (object, name): Watched) -> Option<Value> {
+fn read(vm: &mut Runtime, (object, name): Watched) -> Option<Value> {
     if object.is_null() {
-        return vm.find_global(name).and_then(|global| vm.read_global(global).ok());
+        return program::find_global(vm, name)
+            .and_then(|global| program::read_global(vm, global).ok());
     }
-    match vm.read_member(object, name, Access::Inside).ok()? {
+    match bytecode::read_member(vm, object, name, Access::Inside).ok()? {
         Reading::Value(value) => Some(value),
         Reading::Getter(_) => None,
     }
 }
 
-fn describe(vm: &Vm, (object, name): Watched) -> String {
+fn describe(vm: &Runtime, (object, name): Watched) -> String {
     match object.is_null() {
         true => vm.symbols[name].to_owned(),
-        false => format!("{} of {}", &vm.symbols[name], vm.describe(object)),
+        false => format!("{} of {}", &vm.symbols[name], program::describe(vm, object)),
     }
 }
 
 impl Client {
-    pub(super) fn watch_info(&mut self, vm: &mut Vm, args: Arguments) -> Result<Json> {
+    pub(super) fn watch_info(&mut self, vm: &mut Runtime, args: Arguments) -> Result<Json> {
         let holder = match args.optional_number("variablesReference") {
             Some(_) => self.node(args)?.holder(),
             None => Some(Handle::NULL),
@@ -173,18 +175,18 @@ impl Client {
         })
     }
 
-    pub(super) fn set_watches(&mut self, vm: &mut Vm, args: Arguments) -> Result<Json> {
+    pub(super) fn set_watches(&mut self, vm: &mut Runtime, args: Arguments) -> Result<Json> {
         self.watches.0.clear();
         let answer = |asked: Arguments| match self.add_watch(vm, asked) {
             Ok(id) => json!({ "id": id, "verified": true }),
             Err(error) => json!({ "verified": false, "message": error.message() }),
         };
         let answers: Vec<Json> = args.list("breakpoints").map(answer).collect();
-        vm.drop_typed_code();
+        vm.deoptimise_all();
         Ok(json!({ "breakpoints": answers }))
     }
 
-    fn add_watch(&mut self, vm: &mut Vm, asked: Arguments) -> Result<usize> {
+    fn add_watch(&mut self, vm: &mut Runtime, asked: Arguments) -> Result<usize> {
         let mut find = |text: &str| {
             let (id, name) = text.split_once('.')?;
             let object =
@@ -202,7 +204,7 @@ impl Client {
     }
 
     /// Takes note of all that has changed, and says why to stop if anything has.
-    pub(super) fn notice_changes(&mut self, vm: &mut Vm) -> Option<Halt> {
+    pub(super) fn notice_changes(&mut self, vm: &mut Runtime) -> Option<Halt> {
         let (mut watches, mut halt) = (std::mem::take(&mut self.watches.0), None);
         watches.retain_mut(|watch| {
             let Some(value) = read(vm, watch.watched) else { return false };

@@ -7,7 +7,7 @@ use super::stepping::{Manner, Step};
 use super::variables::Node;
 use super::wire::{Json, Outbox, json};
 use crate::value::{Result, error, fail};
-use crate::vm::{Echo, Vm, Watchdog};
+use crate::vm::{Echo, Runtime, Watchdog};
 
 pub struct Client {
     pub outbox: Outbox,
@@ -130,7 +130,7 @@ impl Client {
         self.outbox.print("console", line);
     }
 
-    pub fn answer(&mut self, vm: &mut Vm, request: &Json) -> Reply {
+    pub fn answer(&mut self, vm: &mut Runtime, request: &Json) -> Reply {
         let args = Arguments(&request["arguments"]);
         let outcome = match request["command"].as_str() {
             Some(command) if request["type"] == "request" => self.carry_out(vm, command, args),
@@ -147,7 +147,7 @@ impl Client {
         Reply::Done
     }
 
-    fn carry_out(&mut self, vm: &mut Vm, command: &str, args: Arguments) -> Result<Json> {
+    fn carry_out(&mut self, vm: &mut Runtime, command: &str, args: Arguments) -> Result<Json> {
         match command {
             "attach" => self.sources.root = args.optional_text("root").map(Into::into),
             "disconnect" => {}

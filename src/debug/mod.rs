@@ -16,15 +16,15 @@ pub mod wire;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-pub use client::{Client, Reply};
-pub use listener::{DebugAddress, Listener};
 use stepping::Halt;
 use wire::{Json, Outbox};
 
 use crate::compile::Code;
 use crate::value::{Error, ErrorKind, Result};
-use crate::vm::{Debugger, Occasion, Vm};
+use crate::vm::{Debugger, Occasion, Runtime};
 
+pub use client::{Client, Reply};
+pub use listener::{DebugAddress, Listener};
 /// How often a stopped script looks whether the host has interrupted it.
 const PATIENCE: Duration = Duration::from_millis(50);
 
@@ -48,20 +48,20 @@ impl Server {
     }
 
     /// For a script that ends when its client leaves.
-    pub fn launched(vm: &mut Vm, inbox: Receiver<Incoming>, client: Client) -> Server {
+    pub fn launched(vm: &mut Runtime, inbox: Receiver<Incoming>, client: Client) -> Server {
         let mut server = Server { inbox, client: None, listener: None };
         server.set_client(vm, Some(client));
         server
     }
 
-    fn set_client(&mut self, vm: &mut Vm, client: Option<Client>) {
-        vm.output.echo = client.as_ref().map(Client::echo);
-        vm.is_debugged = client.is_some();
-        vm.drop_typed_code();
+    fn set_client(&mut self, vm: &mut Runtime, client: Option<Client>) {
+        vm.output.set_echo(client.as_ref().map(Client::echo));
+        vm.debugging.set_has_client(client.is_some());
+        vm.deoptimise_all();
         self.client = client;
     }
 
-    fn receive(&mut self, vm: &mut Vm, incoming: Incoming) -> Result<()> {
+    fn receive(&mut self, vm: &mut Runtime, incoming: Incoming) -> Result<()> {
         let ends_script = match (incoming, &mut self.client) {
             (Incoming::Connected(outbox, settings), _) => {
                 self.set_client(vm, Some(Client::new(outbox, &settings)));
@@ -86,30 +86,32 @@ impl Server {
     }
 
     /// Answers requests for as long as `waits` says, which takes none of a script's time.
-    fn serve_while(&mut self, vm: &mut Vm, waits: impl Fn(Option<&Client>) -> bool) -> Result<()> {
-        let watchdog = vm.watchdog.take().inspect(|watchdog| watchdog.stop());
-        let mut outcome = Ok(());
-        while outcome.is_ok() && waits(self.client.as_ref()) {
-            outcome = match self.inbox.recv_timeout(PATIENCE) {
-                Ok(incoming) => self.receive(vm, incoming),
-                Err(RecvTimeoutError::Timeout) => vm.heap.check_stop(),
-                Err(RecvTimeoutError::Disconnected) => break,
-            };
-        }
-        // What was evaluated meanwhile may have had the host set another limit.
-        vm.watchdog = vm.watchdog.take().or(watchdog);
-        vm.watchdog.as_ref().inspect(|watchdog| watchdog.start());
-        outcome
+    fn serve_while(
+        &mut self,
+        vm: &mut Runtime,
+        waits: impl Fn(Option<&Client>) -> bool,
+    ) -> Result<()> {
+        vm.untimed(|vm| {
+            let mut outcome = Ok(());
+            while outcome.is_ok() && waits(self.client.as_ref()) {
+                outcome = match self.inbox.recv_timeout(PATIENCE) {
+                    Ok(incoming) => self.receive(vm, incoming),
+                    Err(RecvTimeoutError::Timeout) => vm.heap.check_stop(),
+                    Err(RecvTimeoutError::Disconnected) => break,
+                };
+            }
+            outcome
+        })
     }
 
-    fn stop_for(&mut self, vm: &mut Vm, halt: Halt) -> Result<()> {
+    fn stop_for(&mut self, vm: &mut Runtime, halt: Halt) -> Result<()> {
         self.client.iter_mut().for_each(|client| client.stop(vm, &halt));
         self.serve_while(vm, |client| client.is_some_and(|client| client.is_stopped))
     }
 }
 
 impl Debugger for Server {
-    fn notice(&mut self, vm: &mut Vm, occasion: Occasion) -> Result<()> {
+    fn notice(&mut self, vm: &mut Runtime, occasion: Occasion) -> Result<()> {
         if let Occasion::End = occasion {
             return self.serve_while(vm, |client| client.is_some());
         }
@@ -135,7 +137,7 @@ impl Debugger for Server {
         outcome
     }
 
-    fn must_trace(&mut self, vm: &Vm, code: &Code) -> bool {
+    fn must_trace(&mut self, vm: &Runtime, code: &Code) -> bool {
         self.client.as_mut().is_some_and(|client| client.must_trace(vm, code))
     }
 }

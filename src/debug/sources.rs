@@ -11,7 +11,8 @@ use super::wire::{Json, json};
 use crate::syntax::ast::{Modifier, StmtKind};
 use crate::syntax::{self, Diagnostics, Source, Span, Symbols};
 use crate::value::{Result, error};
-use crate::vm::Vm;
+use crate::vm::Runtime;
+use crate::vm::reload::cannot;
 
 /// How a client names a source.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -45,9 +46,9 @@ impl Sources {
         }
     }
 
-    pub fn origin(&self, vm: &Vm, source: &Source) -> Origin {
+    pub fn origin(&self, vm: &Runtime, source: &Source) -> Origin {
         let name = Path::new(source.name());
-        let loader = vm.files.loader.as_ref().filter(|_| source.is_file());
+        let loader = vm.files.loader().filter(|_| source.is_file());
         let places = [
             self.root.as_ref().map(|root| root.join(name)),
             loader.and_then(|it| it.location(name)),
@@ -61,17 +62,17 @@ impl Sources {
     }
 
     /// What a request's `source` names, and its text.
-    pub fn find(&mut self, vm: &Vm, args: Arguments) -> Result<(Origin, Arc<Source>)> {
+    pub fn find(&mut self, vm: &Runtime, args: Arguments) -> Result<(Origin, Arc<Source>)> {
         let source = Arguments(&args.0["source"]);
         if let Some(text) = self.text(source) {
             return Ok((Origin::Text(text.name().to_owned()), text.clone()));
         }
         let spelling = source.text("path")?;
-        let cannot_read = |cause| crate::vm::cannot("read", spelling.as_ref(), &cause);
+        let cannot_read = |cause| cannot("read", spelling.as_ref(), &cause);
         let path = Path::new(spelling).canonicalize().map_err(cannot_read)?;
         let is_readable = path
             .metadata()
-            .is_ok_and(|it| it.is_file() && it.len() <= vm.limits.source_bytes as u64);
+            .is_ok_and(|it| it.is_file() && it.len() <= vm.limits().source_bytes as u64);
         is_readable.then_some(()).ok_or_else(|| error!("{spelling} is not a script"))?;
         let bytes = std::fs::read(&path).map_err(cannot_read)?;
         let text = syntax::decode(spelling, &bytes).map_err(crate::value::Error::new)?;
@@ -89,7 +90,7 @@ impl Sources {
     }
 
     /// The `source`, `line` and `column` of a place.
-    pub fn locate(&mut self, vm: &Vm, source: &Arc<Source>, offset: u32) -> Json {
+    pub fn locate(&mut self, vm: &Runtime, source: &Arc<Source>, offset: u32) -> Json {
         let described = match self.origin(vm, source) {
             Origin::File(path) => {
                 let spelling =

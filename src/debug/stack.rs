@@ -7,7 +7,9 @@ use super::wire::{Json, json};
 use crate::compile::Slot;
 use crate::syntax::{Symbol, Type, sym};
 use crate::value::{self, Array, Result, Value, error, fail};
-use crate::vm::{Call, Fiber, Vm, Watchdog, Work};
+use crate::vm::schedule::Work;
+use crate::vm::stack::{Call, Fiber};
+use crate::vm::{Runtime, Watchdog, reload};
 
 /// Nothing else could end an expression that does not, since it holds up every later request.
 const LONGEST_EVALUATION: Duration = Duration::from_secs(5);
@@ -19,41 +21,37 @@ pub struct Thread(pub usize);
 impl Thread {
     pub const MAIN: Thread = Thread(1);
 
-    fn of_task(vm: &Vm, place: u32) -> Thread {
-        Thread(vm.requests.at(place).map_or(0, |request| request.id as usize) + 1)
+    fn of_task(vm: &Runtime, place: u32) -> Thread {
+        Thread(vm.schedule.id_of_task(place).unwrap_or(0) as usize + 1)
     }
 
-    fn waiting_fiber(self, vm: &Vm) -> Option<&Fiber> {
-        let place = vm.requests.place_of(i32::try_from(self.0).ok()? - 1)?;
-        if let Work::Task { fiber, .. } = &vm.requests.at(place)?.work {
-            fiber.as_deref()
-        } else {
-            None
-        }
+    fn waiting_fiber(self, vm: &Runtime) -> Option<&Fiber> {
+        vm.stack.waiting_fiber(vm.schedule.request(i32::try_from(self.0).ok()? - 1)?.0)
     }
 
-    pub fn is_waiting(self, vm: &Vm) -> bool {
+    pub fn is_waiting(self, vm: &Runtime) -> bool {
         self.waiting_fiber(vm).is_some()
     }
 }
 
-pub fn running_thread(vm: &Vm) -> Thread {
-    vm.active_fibers()
-        .find_map(|fiber| fiber.task)
+pub fn running_thread(vm: &Runtime) -> Thread {
+    vm.stack
+        .active_fibers()
+        .find_map(|fiber| fiber.task())
         .map_or(Thread::MAIN, |place| Thread::of_task(vm, place))
 }
 
 /// Innermost first. A task has its own, and those of the natives that it has called.
-fn fibers_of(vm: &Vm, thread: Thread) -> impl Iterator<Item = &Fiber> {
-    let (active, mut owner) = (vm.active_fibers().collect::<Vec<_>>(), Thread::MAIN);
+fn fibers_of(vm: &Runtime, thread: Thread) -> impl Iterator<Item = &Fiber> {
+    let (active, mut owner) = (vm.stack.active_fibers().collect::<Vec<_>>(), Thread::MAIN);
     let own = active.into_iter().rev().filter(|fiber| {
-        owner = fiber.task.map_or(owner, |place| Thread::of_task(vm, place));
+        owner = fiber.task().map_or(owner, |place| Thread::of_task(vm, place));
         owner == thread
     });
     own.collect::<Vec<_>>().into_iter().rev().chain(thread.waiting_fiber(vm))
 }
 
-pub fn depth_of(vm: &Vm, thread: Thread) -> usize {
+pub fn depth_of(vm: &Runtime, thread: Thread) -> usize {
     fibers_of(vm, thread).map(Fiber::depth).sum()
 }
 
@@ -65,7 +63,7 @@ pub struct Frame {
     position: usize,
 }
 
-fn calls_of(vm: &Vm, thread: Thread) -> impl Iterator<Item = (Frame, Call<'_>)> {
+fn calls_of(vm: &Runtime, thread: Thread) -> impl Iterator<Item = (Frame, Call<'_>)> {
     let calls = fibers_of(vm, thread).flat_map(|fiber| {
         fiber
             .calls()
@@ -75,8 +73,8 @@ fn calls_of(vm: &Vm, thread: Thread) -> impl Iterator<Item = (Frame, Call<'_>)> 
     calls.filter(|(_, call)| !call.function.role.is_hidden())
 }
 
-pub fn threads(vm: &Vm) -> Json {
-    let tasks = vm.requests.iter().filter(|request| matches!(request.work, Work::Task { .. })).map(|request| {
+pub fn threads(vm: &Runtime) -> Json {
+    let tasks = vm.schedule.requests().map(|it| it.1).filter(|request| matches!(request.work, Work::Task { .. })).map(|request| {
         let thread = Thread(request.id as usize + 1);
         let name = calls_of(vm, thread).last().map(|(_, call)| call.function.code.name.text(&vm.symbols));
         json!({ "id": thread.0, "name": format!("task {}: {}", request.id, name.unwrap_or_default()) })
@@ -93,9 +91,13 @@ pub struct Local {
 }
 
 impl Frame {
+    fn fiber(self, vm: &mut Runtime) -> Option<&mut Fiber> {
+        vm.stack.fibers_mut().find(|fiber| fiber.address() == self.fiber)
+    }
+
     /// The parameters, and the locals whose declarations it has passed.
-    pub fn locals(self, vm: &mut Vm) -> Result<Vec<Local>> {
-        let call = vm.fiber_at(self.fiber).and_then(|fiber| fiber.calls().nth(self.position));
+    pub fn locals(self, vm: &mut Runtime) -> Result<Vec<Local>> {
+        let call = self.fiber(vm).and_then(|fiber| fiber.calls().nth(self.position));
         let Call { function, pc, slots } = call.ok_or_else(|| error!("the call has ended"))?;
         let code = &function.code;
         let written: foldhash::HashSet<Slot> =
@@ -109,18 +111,18 @@ impl Frame {
             .collect())
     }
 
-    pub fn store(self, vm: &mut Vm, local: &Local, value: Value) -> Result<()> {
+    pub fn store(self, vm: &mut Runtime, local: &Local, value: Value) -> Result<()> {
         if local.name == sym::SELF && local.value.ty() == Type::Object {
             fail!("cannot assign to `self`");
         }
         let value = vm.storable(value, local.value.ty())?;
-        let fiber = vm.fiber_at(self.fiber).ok_or_else(|| error!("the call has ended"))?;
+        let fiber = self.fiber(vm).ok_or_else(|| error!("the call has ended"))?;
         fiber.replace_local(self.position, local.slot, value)
     }
 }
 
 impl Client {
-    pub(super) fn stack_trace(&mut self, vm: &Vm, args: Arguments) -> Result<Json> {
+    pub(super) fn stack_trace(&mut self, vm: &Runtime, args: Arguments) -> Result<Json> {
         if !self.is_stopped {
             fail!("the script is running: pause it first");
         }
@@ -158,7 +160,7 @@ impl Client {
         frame.copied().ok_or_else(|| error!("there is no frame {id}"))
     }
 
-    pub(super) fn evaluate_here(&mut self, vm: &mut Vm, code: &str) -> Result<Value> {
+    pub(super) fn evaluate_here(&mut self, vm: &mut Runtime, code: &str) -> Result<Value> {
         let frame = calls_of(vm, running_thread(vm)).next().map(|(frame, _)| frame);
         self.evaluate(vm, frame, code)
     }
@@ -166,7 +168,7 @@ impl Client {
     /// Runs code as the REPL does, with a call's locals. What it assigns to them stays.
     pub(super) fn evaluate(
         &mut self,
-        vm: &mut Vm,
+        vm: &mut Runtime,
         frame: Option<Frame>,
         code: &str,
     ) -> Result<Value> {
@@ -185,7 +187,7 @@ impl Client {
             None => Watchdog::spawn(LONGEST_EVALUATION, vm.heap.signals().clone())?,
         };
         watchdog.start();
-        let result = vm.evaluate(code, &names, values);
+        let result = reload::evaluate(vm, code, &names, values);
         self.watchdog.insert(watchdog).stop();
 
         let mut changed = Vec::new();

@@ -5,7 +5,7 @@ use super::stack::{Thread, depth_of, running_thread};
 use super::wire::json;
 use crate::compile::{Code, Op, Pc, Stop};
 use crate::value::{ErrorKind, Result, fail};
-use crate::vm::{Occasion, Vm};
+use crate::vm::{Occasion, Runtime};
 
 /// Why a script stops.
 pub struct Halt {
@@ -53,7 +53,7 @@ impl Client {
         self.step = Some(Step { manner: Manner::Entry, thread: Thread::MAIN, depth: 0 });
     }
 
-    pub(super) fn must_trace(&mut self, vm: &Vm, code: &Code) -> bool {
+    pub(super) fn must_trace(&mut self, vm: &Runtime, code: &Code) -> bool {
         let placed = self.breakpoints_in(vm, &code.source);
         let has_breakpoint =
             |stop: &Stop| placed.contains_key(&code.source.line_index(stop.offset as usize));
@@ -62,7 +62,7 @@ impl Client {
             || (!placed.is_empty() && code.stops.iter().any(has_breakpoint))
     }
 
-    pub(super) fn halt_at(&mut self, vm: &mut Vm, occasion: Occasion) -> Option<Halt> {
+    pub(super) fn halt_at(&mut self, vm: &mut Runtime, occasion: Occasion) -> Option<Halt> {
         match occasion {
             _ if self.never_stops => None,
             Occasion::End => None,
@@ -72,7 +72,7 @@ impl Client {
                 Some(Halt { text: Some("DebugBreak".to_owned()), ..Halt::new("breakpoint") })
             }
             Occasion::Error(error) => {
-                let is_caught = error.kind() == ErrorKind::Runtime && vm.fiber.is_under_try();
+                let is_caught = error.kind() == ErrorKind::Runtime && vm.stack.is_under_try();
                 let stops =
                     if is_caught { self.stops_at_caught_errors } else { self.stops_at_errors };
                 stops.then(|| Halt {
@@ -83,9 +83,9 @@ impl Client {
         }
     }
 
-    fn halt_at_operation(&mut self, vm: &mut Vm) -> Option<Halt> {
-        let function = vm.fiber.function().filter(|function| !function.role.is_hidden())?;
-        let (code, pc) = (&function.code, vm.fiber.pc() - 1);
+    fn halt_at_operation(&mut self, vm: &mut Runtime) -> Option<Halt> {
+        let function = vm.stack.function().filter(|function| !function.role.is_hidden())?;
+        let (code, pc) = (&function.code, vm.stack.pc() - 1);
         let (mut halt, mut starts_line) = (self.notice_changes(vm), false);
         for line in stops_at(code, pc) {
             starts_line = true;
@@ -104,7 +104,7 @@ impl Client {
         halt
     }
 
-    fn halt_for_step(&mut self, vm: &Vm, pc: Pc, starts_line: bool) -> Option<Halt> {
+    fn halt_for_step(&mut self, vm: &Runtime, pc: Pc, starts_line: bool) -> Option<Halt> {
         let step = self.step.as_mut()?;
         let (thread, depth) = (running_thread(vm), depth_of(vm, step.thread));
         // The call has ended, and it was not a script that had made it.
@@ -126,8 +126,8 @@ impl Client {
         is_done.then(|| Halt::new("step"))
     }
 
-    pub(super) fn stop(&mut self, vm: &mut Vm, halt: &Halt) {
-        vm.drop_typed_code();
+    pub(super) fn stop(&mut self, vm: &mut Runtime, halt: &Halt) {
+        vm.deoptimise_all();
         self.go_on();
         (self.is_stopped, self.wants_pause, self.step) = (true, false, None);
         self.error = halt.text.clone().filter(|_| halt.reason == "exception");
@@ -151,7 +151,7 @@ impl Client {
 
     pub(super) fn start_step(
         &mut self,
-        vm: &mut Vm,
+        vm: &mut Runtime,
         manner: Manner,
         args: Arguments,
     ) -> Result<()> {
@@ -160,7 +160,7 @@ impl Client {
         }
         let thread = args.optional_number("threadId").map_or_else(|| running_thread(vm), Thread);
         let is_returning = thread == running_thread(vm)
-            && vm.fiber.calls().next().is_some_and(|call| {
+            && vm.stack.calls().next().is_some_and(|call| {
                 matches!(call.function.code.ops[call.pc as usize], Op::Return { .. })
             });
         let manner = if is_returning { Manner::In } else { manner };

@@ -7,7 +7,9 @@ use super::wire::{Json, json};
 use crate::compile::Access;
 use crate::objects::Object;
 use crate::value::{Handle, Result, Value, error, fail};
-use crate::vm::{Reading, Vm, Work};
+use crate::vm::bytecode::{self, Reading};
+use crate::vm::schedule::Work;
+use crate::vm::{Runtime, program};
 
 /// Something with variables in it.
 #[derive(Clone)]
@@ -54,7 +56,7 @@ impl Node {
         }
     }
 
-    fn objects(&self, vm: &Vm) -> Option<Vec<Handle>> {
+    fn objects(&self, vm: &Runtime) -> Option<Vec<Handle>> {
         Some(match *self {
             Node::Roots => vm
                 .store
@@ -66,16 +68,16 @@ impl Node {
     }
 
     /// How many variables there are in one that may be long, and that a client fetches in pages.
-    fn length(&self, vm: &Vm) -> Option<usize> {
+    fn length(&self, vm: &Runtime) -> Option<usize> {
         match self {
             Node::Value(Value::Array(_, array)) => Some(array.borrow().count()),
             Node::Value(Value::Table(table)) => Some(table.borrow().len()),
-            Node::Requests => Some(vm.requests.iter().count()),
+            Node::Requests => Some(vm.schedule.requests().count()),
             _ => self.objects(vm).map(|objects| objects.len()),
         }
     }
 
-    fn variables(&self, vm: &mut Vm, range: (usize, usize)) -> Result<Vec<Variable>> {
+    fn variables(&self, vm: &mut Runtime, range: (usize, usize)) -> Result<Vec<Variable>> {
         fn page<T>(
             all: impl IntoIterator<Item = T>,
             (skipped, most): (usize, usize),
@@ -89,25 +91,27 @@ impl Node {
                 .map(|local| variable(&vm.symbols[local.name], local.value))
                 .collect(),
             Node::Globals => {
-                let own = vm.globals.iter().filter(|(_, info)| !info.global.is_builtin);
+                let own = vm.program.globals().iter().filter(|(_, info)| !info.global.is_builtin);
                 let own: Vec<_> = own
                     .map(|(name, info)| (vm.symbols[name].to_owned(), info.global.index))
                     .collect();
-                own.into_iter().map(|(name, index)| read(name, vm.read_global(index))).collect()
+                own.into_iter()
+                    .map(|(name, index)| read(name, program::read_global(vm, index)))
+                    .collect()
             }
             Node::Roots | Node::Children(_) | Node::Contents(_) => {
                 let objects = page(self.objects(vm).unwrap_or_default(), range);
                 objects.map(|object| variable(object.id(), Value::Object(object))).collect()
             }
             Node::Requests => {
-                let mut requests: Vec<_> = vm.requests.iter().collect();
+                let mut requests: Vec<_> = vm.schedule.requests().map(|it| it.1).collect();
                 requests.sort_by_key(|request| request.id);
                 page(requests, range)
                     .map(|it| text(it.id, request_label(vm, it), Some(Node::Request(it.id))))
                     .collect()
             }
             Node::Request(id) => {
-                let request = vm.requests.place_of(*id).and_then(|place| vm.requests.at(place));
+                let request = vm.schedule.request(*id).map(|it| it.1);
                 let request = request.ok_or_else(|| error!("the request is over"))?;
                 let args =
                     if let Work::Call { args, .. } = &request.work { &args[..] } else { &[] };
@@ -131,7 +135,7 @@ impl Node {
             }
             Node::Value(Value::Struct(_, record)) => {
                 let record = record.borrow();
-                let fields = record.layout.fields.iter().zip(&record.fields);
+                let fields = record.layout().fields.iter().zip(record.fields());
                 fields
                     .map(|(field, value)| variable(&vm.symbols[field.name], value.clone()))
                     .collect()
@@ -141,7 +145,7 @@ impl Node {
     }
 
     /// Stores a value as a script would, though whatever the edit mode.
-    fn store(&self, vm: &mut Vm, name: &str, value: Value) -> Result<()> {
+    fn store(&self, vm: &mut Runtime, name: &str, value: Value) -> Result<()> {
         let unknown = || error!("there is no variable `{name}` here");
         match self {
             Node::Locals(frame) => {
@@ -150,20 +154,20 @@ impl Node {
                 frame.store(vm, &local.ok_or_else(unknown)?, value)
             }
             Node::Globals => {
-                let global = vm.changeable_global(name)?;
-                vm.write_global(global, value)
+                let global = program::changeable_global(vm, name)?;
+                program::write_global(vm, global, value)
             }
             Node::Value(holder @ (Value::Object(_) | Value::Struct(..))) => {
                 let name = vm.symbols.find(name).ok_or_else(unknown)?;
-                vm.initialize(holder, name, value)
+                bytecode::initialize(vm, holder, name, value)
             }
             Node::Value(array @ Value::Array(..)) => {
                 let index = name.trim_matches(['[', ']']).parse().map_err(|_| unknown())?;
-                vm.write_index(array, &[Value::Int(index)], value)
+                bytecode::write_index(vm, array, &[Value::Int(index)], value)
             }
             Node::Value(Value::Table(table)) => {
                 let key = table.borrow().keys().find(|key| key.text() == name).cloned();
-                vm.write_entry(table, key.ok_or_else(unknown)?, value)
+                bytecode::write_entry(vm, table, key.ok_or_else(unknown)?, value)
             }
             _ => fail!("this cannot be changed"),
         }
@@ -178,11 +182,11 @@ fn read(name: impl ToString, value: Result<Value>) -> Variable {
 }
 
 /// Looking at an object runs none of its getters.
-fn members(vm: &mut Vm, object: Handle) -> Result<Vec<Variable>> {
+fn members(vm: &mut Runtime, object: Handle) -> Result<Vec<Variable>> {
     let members: Vec<_> = vm.shapes.members(vm.store.find(object)?.shape).collect();
     let member = |(name, _)| {
         let label = vm.symbols[name].to_owned();
-        match vm.read_member(object, name, Access::Inside) {
+        match bytecode::read_member(vm, object, name, Access::Inside) {
             Ok(Reading::Getter(_)) => text(label, "<evaluate it to see it>", None),
             Ok(Reading::Value(value)) => variable(label, value),
             Err(error) => read(label, Err(error)),
@@ -206,7 +210,7 @@ impl Client {
     }
 
     /// Gives a description the number that its variables can be fetched by, if it has any.
-    fn with_node(&mut self, vm: &Vm, mut described: Json, node: Option<Node>) -> Json {
+    fn with_node(&mut self, vm: &Runtime, mut described: Json, node: Option<Node>) -> Json {
         described["variablesReference"] = node.as_ref().map_or(0, |_| self.nodes.len() + 1).into();
         if let Some(length) = node.as_ref().and_then(|node| node.length(vm)) {
             described["indexedVariables"] = length.into();
@@ -216,7 +220,7 @@ impl Client {
     }
 
     /// `field` is what the protocol calls the text, which differs between requests.
-    fn describe(&mut self, vm: &Vm, field: &str, shown: Shown) -> Json {
+    fn describe(&mut self, vm: &Runtime, field: &str, shown: Shown) -> Json {
         match shown {
             Shown::Text(text, node) => self.with_node(vm, json!({ field: text }), node),
             Shown::Value(value) => {
@@ -228,7 +232,7 @@ impl Client {
         }
     }
 
-    pub(super) fn scopes(&mut self, vm: &Vm, args: Arguments) -> Result<Json> {
+    pub(super) fn scopes(&mut self, vm: &Runtime, args: Arguments) -> Result<Json> {
         self.selected = self.frame(args)?;
         let locals = self.selected.map(|frame| ("Locals", Node::Locals(frame)));
         let others =
@@ -240,7 +244,7 @@ impl Client {
         Ok(json!({ "scopes": locals.into_iter().chain(others).map(scope).collect::<Vec<_>>() }))
     }
 
-    pub(super) fn variables(&mut self, vm: &mut Vm, args: Arguments) -> Result<Json> {
+    pub(super) fn variables(&mut self, vm: &mut Runtime, args: Arguments) -> Result<Json> {
         let node = self.node(args)?;
         let other_kind = if node.length(vm).is_some() { "named" } else { "indexed" };
         let mut described = Vec::new();
@@ -254,7 +258,7 @@ impl Client {
         Ok(json!({ "variables": described }))
     }
 
-    pub(super) fn set_variable(&mut self, vm: &mut Vm, args: Arguments) -> Result<Json> {
+    pub(super) fn set_variable(&mut self, vm: &mut Runtime, args: Arguments) -> Result<Json> {
         let (node, name, code) = (self.node(args)?, args.text("name")?, args.text("value")?);
         let frame = match node {
             Node::Locals(frame) => Some(frame),
@@ -269,7 +273,7 @@ impl Client {
         Ok(self.describe(vm, "value", stored.ok_or_else(|| error!("`{name}` is gone"))?.shown))
     }
 
-    pub(super) fn evaluate_request(&mut self, vm: &mut Vm, args: Arguments) -> Result<Json> {
+    pub(super) fn evaluate_request(&mut self, vm: &mut Runtime, args: Arguments) -> Result<Json> {
         let value = self.evaluate(vm, self.frame(args)?, args.text("expression")?)?;
         if self.is_stopped {
             self.notice_changes(vm);

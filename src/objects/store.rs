@@ -2,11 +2,11 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::ops::{Index, IndexMut};
+use std::ops::Index;
 use std::rc::Rc;
 
 use super::names::Names;
-use super::{ObjectSet, ShapeId};
+use super::{ObjectSet, ShapeId, Template};
 use crate::value::{Charge, Error, Handle, Heap, Result, Str, Value, error};
 
 const ID_MASK: u64 = i32::MAX as u64;
@@ -29,6 +29,7 @@ impl WorldId {
 }
 
 /// One cell of the store. Its ids only ever increase, so a dead handle never matches again.
+/// Only the store changes one.
 #[derive(Default)]
 #[repr(C)]
 pub struct Object {
@@ -82,7 +83,7 @@ pub struct Links {
 
 pub struct Store {
     /// Cell 0 is never used, and is what the null handle finds.
-    pub(crate) cells: Vec<Object>,
+    pub(super) cells: Vec<Object>,
     free: Vec<u32>,
     /// Kept for reuse, since many short-lived objects join a set.
     #[expect(clippy::vec_box)]
@@ -112,14 +113,15 @@ impl Store {
         }
     }
 
-    /// Makes an object with no members yet, and room for `member_count`.
+    /// Makes an object, with room for `member_count` members at least.
     #[inline]
     pub fn create(
         &mut self,
-        shape: ShapeId,
+        template: &Template,
         member_count: usize,
         world: WorldId,
     ) -> Result<Handle> {
+        let (shape, member_count) = (template.shape(), member_count.max(template.values().len()));
         if self.live * 2 >= self.by_id.len() - 1 {
             self.grow_id_table()?;
         }
@@ -140,6 +142,9 @@ impl Store {
         self.charge.add(OBJECT_BYTES + cell.members.capacity() * size_of::<Value>())?;
         (cell.id, cell.shape, cell.world, cell.is_dying) = (id, shape, world, false);
         (cell.serial, cell.built_until) = (serial, u64::MAX);
+        if !template.values().is_empty() {
+            cell.members.extend_from_slice(template.values());
+        }
         self.free.pop();
         self.by_id[id as usize & mask] = index;
         self.last_serial = serial;
@@ -172,22 +177,13 @@ impl Store {
     fn free_links(&mut self, object: Handle) -> Option<NativeData> {
         self.forget_name(object);
         self.charge.subtract(size_of::<Links>());
-        let mut links = self[object].links.take()?;
+        let mut links = self.cell_mut(object).links.take()?;
         let native = links.native.take();
         if self.spare_links.len() < MOST_SPARE_LINKS {
             *links = Links::default();
             self.spare_links.push(links);
         }
         native
-    }
-
-    /// Adds a value to the end of a live object's members.
-    #[inline]
-    pub fn push_member(&mut self, object: Handle, value: Value) -> Result<()> {
-        let members = &mut self.cells[object.index()].members;
-        self.charge.reserve(members, 1)?;
-        members.push(value);
-        Ok(())
     }
 
     #[inline]
@@ -219,11 +215,8 @@ impl Store {
 
     /// The live objects that `wanted` accepts, in order of creation.
     pub fn select(&self, wanted: impl Fn(&Object) -> bool) -> Vec<Handle> {
-        let live = (0..).zip(&self.cells).filter(|(_, cell)| cell.shape != ShapeId::DEAD);
-        let mut found: Vec<Handle> = live
-            .filter(|(_, cell)| wanted(cell))
-            .map(|(index, cell)| Handle::new(index, cell.id))
-            .collect();
+        let mut found: Vec<Handle> =
+            self.iter().filter(|(_, cell)| wanted(cell)).map(|(object, _)| object).collect();
         found.sort_by_key(|&object| self[object].serial);
         found
     }
@@ -238,16 +231,16 @@ impl Store {
     pub fn links_mut(&mut self, object: Handle) -> Result<&mut Links> {
         if self.find(object)?.links.is_none() {
             self.charge.add(size_of::<Links>())?;
-            self[object].links = self.spare_links.pop();
+            self.cell_mut(object).links = self.spare_links.pop();
         }
-        Ok(self[object].links.get_or_insert_default())
+        Ok(self.cell_mut(object).links.get_or_insert_default())
     }
 
     /// The links of an object, if it is alive and has them.
     #[inline]
     pub fn existing_links(&mut self, object: Handle) -> Option<&mut Links> {
         self.get(object)?;
-        self[object].links.as_deref_mut()
+        self.cell_mut(object).links.as_deref_mut()
     }
 
     /// Puts a usable cell on top of the free list. One whose ids have wrapped is retired.
@@ -274,6 +267,56 @@ impl Store {
         self.by_id = by_id;
         Ok(())
     }
+
+    /// Where machine code finds the cells.
+    #[cfg(feature = "jit")]
+    pub const CELLS: usize = std::mem::offset_of!(Store, cells);
+
+    /// For typed code, which keeps each object's members as its shape has them.
+    #[inline(always)]
+    pub fn cells_pointer(&mut self) -> *mut Object {
+        self.cells.as_mut_ptr()
+    }
+
+    /// Whether a handle has the index of a cell, as every handle in a value must.
+    #[inline]
+    pub fn has_cell(&self, object: Handle) -> bool {
+        object.index() < self.cells.len()
+    }
+
+    /// A handle from the host, which may be another VM's, as one that is safe to put in a value.
+    #[inline]
+    pub fn admit(&self, object: Handle) -> Handle {
+        let is_possible = self.has_cell(object) && object.id() > 0;
+        if is_possible { object } else { Handle::new(0, object.id().max(0) as u32) }
+    }
+
+    /// The live objects, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = (Handle, &Object)> {
+        let live = (0..).zip(&self.cells).filter(|(_, cell)| cell.shape != ShapeId::DEAD);
+        live.map(|(index, cell)| (Handle::new(index, cell.id), cell))
+    }
+
+    #[inline]
+    pub fn mark_dying(&mut self, object: Handle) {
+        self.cell_mut(object).is_dying = true;
+    }
+
+    pub fn set_world(&mut self, object: Handle, world: WorldId) {
+        self.cell_mut(object).world = world;
+    }
+
+    #[inline]
+    pub fn set_built_until(&mut self, object: Handle, serial: u64) {
+        self.cell_mut(object).built_until = serial;
+    }
+
+    /// For a handle that is known to be alive.
+    #[inline]
+    pub(super) fn cell_mut(&mut self, object: Handle) -> &mut Object {
+        debug_assert!(self.is_alive(object));
+        &mut self.cells[object.index()]
+    }
 }
 
 /// For a handle that is known to be alive.
@@ -287,14 +330,6 @@ impl Index<Handle> for Store {
     }
 }
 
-impl IndexMut<Handle> for Store {
-    #[inline]
-    fn index_mut(&mut self, object: Handle) -> &mut Object {
-        debug_assert!(self.is_alive(object));
-        &mut self.cells[object.index()]
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -302,7 +337,10 @@ mod tests {
     #[test]
     fn a_dead_handle_stays_dead_when_its_id_recurs() {
         let mut store = Store::new(&Heap::default());
-        let create = |store: &mut Store| store.create(ShapeId(1), 0, WorldId(0)).unwrap();
+        let mut shapes = super::super::Shapes::new(&Heap::default());
+        let chain = shapes.add_chain(Default::default()).unwrap();
+        let empty = Template::new(shapes.empty_shape(chain), Vec::new(), &shapes).unwrap();
+        let create = |store: &mut Store| store.create(&empty, 0, WorldId(0)).unwrap();
         let (first, lasting) = (create(&mut store), create(&mut store));
         store.free(first);
         store.last_serial = ID_MASK;

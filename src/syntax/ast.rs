@@ -157,6 +157,11 @@ impl BinaryOp {
     pub fn is_equality(self) -> bool {
         matches!(self, BinaryOp::Equal | BinaryOp::NotEqual)
     }
+
+    /// Whether a right side of zero is an error.
+    pub fn is_division(self) -> bool {
+        matches!(self, BinaryOp::Divide | BinaryOp::Remainder)
+    }
 }
 
 #[derive(Debug)]

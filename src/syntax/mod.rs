@@ -19,4 +19,4 @@ pub use parser::{is_unfinished, parse, with_semicolon};
 pub use source::{Place, Source, Span, decode};
 pub use symbol::{Symbol, SymbolMap, Symbols, sym};
 pub use token::KEYWORDS;
-pub use types::{Element, Type};
+pub use types::{Element, Tag, Type};

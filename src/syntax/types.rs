@@ -26,6 +26,65 @@ pub enum Type {
 #[repr(transparent)]
 pub struct Element(u32);
 
+/// The one numbering of the types. It is the discriminant of a value, the tag that the faster
+/// tiers test, and how [`Element`] packs a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub enum Tag {
+    Void,
+    Int,
+    Float,
+    Bool,
+    Vector,
+    Object,
+    Function,
+    Ripple,
+    String,
+    Array,
+    Table,
+    Struct,
+    /// As a value's tag, that of a cursor, which scripts never see.
+    Any,
+}
+
+impl Tag {
+    /// Values with this tag or a later one hold a counted reference.
+    pub const FIRST_COUNTED: Tag = Tag::String;
+    const COUNT: u32 = Tag::Any as u32 + 1;
+
+    pub const fn of(ty: Type) -> Tag {
+        match ty {
+            Type::Void => Tag::Void,
+            Type::Int => Tag::Int,
+            Type::Float => Tag::Float,
+            Type::Bool => Tag::Bool,
+            Type::Vector => Tag::Vector,
+            Type::Object => Tag::Object,
+            Type::Function => Tag::Function,
+            Type::Ripple => Tag::Ripple,
+            Type::String => Tag::String,
+            Type::Array(_) => Tag::Array,
+            Type::Table => Tag::Table,
+            Type::Struct(_) => Tag::Struct,
+            Type::Any => Tag::Any,
+        }
+    }
+
+    /// The word after a value's tag, where that is part of its type.
+    pub fn detail(ty: Type) -> u32 {
+        match ty {
+            Type::Array(element) => element.0,
+            Type::Struct(name) => name.0,
+            _ => 0,
+        }
+    }
+
+    /// Whether it is that of an int, a float or a bool.
+    pub fn is_word(self) -> bool {
+        matches!(self, Tag::Int | Tag::Float | Tag::Bool)
+    }
+}
+
 const NAMED: [(Type, &str); 11] = [
     (Type::Any, "any"),
     (Type::Void, "void"),
@@ -40,16 +99,21 @@ const NAMED: [(Type, &str); 11] = [
     (Type::Table, "hashtable"),
 ];
 
-impl Element {
-    pub(crate) fn bits(self) -> u32 {
-        self.0
+/// The types that have names of their own, by tag.
+const BY_TAG: [Type; Tag::COUNT as usize] = {
+    let (mut types, mut position) = ([Type::Any; Tag::COUNT as usize], 0);
+    while let Some((_, [(ty, _), ..])) = NAMED.split_at_checked(position) {
+        types[Tag::of(*ty) as usize] = *ty;
+        position += 1;
     }
+    types
+};
 
+impl Element {
+    #[inline]
     pub fn ty(self) -> Type {
-        match NAMED.get(self.0 as usize) {
-            Some(&(ty, _)) => ty,
-            None => Type::Struct(Symbol(self.0 - NAMED.len() as u32)),
-        }
+        let of_struct = || Type::Struct(Symbol(self.0 - Tag::COUNT));
+        BY_TAG.get(self.0 as usize).copied().unwrap_or_else(of_struct)
     }
 }
 
@@ -58,10 +122,8 @@ impl Type {
     pub fn array(self) -> Type {
         match self {
             Type::Array(_) => self,
-            Type::Struct(name) => Type::Array(Element(name.0 + NAMED.len() as u32)),
-            _ => {
-                Type::Array(Element(NAMED.iter().take_while(|(ty, _)| *ty != self).count() as u32))
-            }
+            Type::Struct(name) => Type::Array(Element(name.0 + Tag::COUNT)),
+            _ => Type::Array(Element(Tag::of(self) as u32)),
         }
     }
 
@@ -84,7 +146,7 @@ impl Type {
 
     /// Whether this is an int, a float or a bool: 32 bits, which arrays pack tightly.
     pub fn is_word(self) -> bool {
-        matches!(self, Type::Int | Type::Float | Type::Bool)
+        Tag::of(self).is_word()
     }
 
     /// The type with this name, where any other known word is taken to be a struct.

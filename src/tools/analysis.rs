@@ -8,7 +8,8 @@ use foldhash::HashSet;
 use super::known::Known;
 use crate::syntax::ast::{Ast, ExprId, ExprKind, Name, StmtKind};
 use crate::syntax::{self, Diagnostic, Diagnostics, Place, Severity, Source, Type, did_you_mean};
-use crate::vm::{Loader, Mode, Vm};
+use crate::vm::reload::{self, Loader, Mode};
+use crate::vm::{Runtime, Vm, program};
 
 pub struct File {
     pub identity: PathBuf,
@@ -18,18 +19,18 @@ pub struct File {
 
 pub struct Analysis {
     /// It has the definitions of each file that compiled.
-    pub vm: Vm,
+    pub vm: Runtime,
     /// The host's declarations, then the script, then what that loads.
     pub files: Vec<File>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 /// A VM that knows all that a script run by `tin` can use.
-pub fn idle_vm(loader: impl Loader + 'static) -> Vm {
+pub fn idle_vm(loader: impl Loader + 'static) -> Runtime {
     let mut vm = Vm::new();
     vm.set_loader(loader);
     _ = super::process::register(&mut vm, &super::console::Console::new(), Vec::new());
-    vm
+    vm.into_runtime()
 }
 
 impl Analysis {
@@ -39,11 +40,11 @@ impl Analysis {
         let mut pending: Vec<(PathBuf, Option<Place>)> = vec![(path.to_owned(), None)];
         pending.extend(host_declarations(path).into_iter().map(|path| (path, None)));
         while let Some((path, named_at)) = pending.pop() {
-            let identity = analysis.vm.identity(&path);
+            let identity = reload::file_identity(&analysis.vm, &path);
             if analysis.files.iter().any(|file| file.identity == identity) {
                 continue;
             }
-            match analysis.vm.read_source(&path) {
+            match reload::read_source(&analysis.vm, &path) {
                 Ok(source) => pending.extend(analysis.add(identity, source).into_iter().rev()),
                 Err(error) => analysis.diagnostics.push(Diagnostic::new(
                     Severity::Error,
@@ -58,10 +59,10 @@ impl Analysis {
     /// Compiles a file, and returns the files that it names.
     fn add(&mut self, identity: PathBuf, source: Arc<Source>) -> Vec<(PathBuf, Option<Place>)> {
         let vm = &mut self.vm;
-        let (ast, compiled) = vm.parse_and_compile(&source, Mode::Check);
+        let (ast, compiled) = reload::parse_and_compile(vm, &source, Mode::Check);
         let installed = compiled.and_then(|(unit, warnings)| {
             self.diagnostics.extend(warnings);
-            vm.install(unit, &source, Mode::Check, &[])
+            reload::install(vm, unit, &source, Mode::Check, &[])
         });
         self.diagnostics
             .extend(installed.err().iter().flat_map(|error| error.diagnostics()).cloned());
@@ -127,7 +128,7 @@ impl Analysis {
                 if let ExprKind::Call(callee, args) = expr.kind
                     && let ExprKind::Name(name) = ast[callee].kind
                     && !known.mentioned.contains(&self.vm.symbols[name])
-                    && let Ok(function) = self.vm.global_function(name)
+                    && let Ok(function) = program::global_function(&mut self.vm, name)
                     && function.wanted(ast[args].len()) < ast[args].len()
                     && !function.help().contains(crate::api::VARIADIC_NOTE)
                 {
@@ -146,7 +147,7 @@ impl Analysis {
 }
 
 /// The files that one loads by literal paths, in order, with where it names each.
-pub fn named_files(vm: &Vm, ast: &Ast, source: &Arc<Source>) -> Vec<(PathBuf, Place)> {
+pub fn named_files(vm: &Runtime, ast: &Ast, source: &Arc<Source>) -> Vec<(PathBuf, Place)> {
     let includes = ast.stmts().iter().filter_map(|stmt| match stmt.kind {
         StmtKind::Include(path) => Some((&ast[path], stmt.span, false)),
         _ => None,
@@ -160,8 +161,8 @@ pub fn named_files(vm: &Vm, ast: &Ast, source: &Arc<Source>) -> Vec<(PathBuf, Pl
     let mut named: Vec<_> = includes.chain(calls).collect();
     named.sort_by_key(|(_, span, _)| span.start);
     let resolved = named.into_iter().filter_map(|(path, span, is_optional)| {
-        let path = Some(vm.resolve_from(Some(source), path))
-            .filter(|path| !is_optional || vm.file_exists(path))?;
+        let path = Some(reload::resolve_from(vm, Some(source), path))
+            .filter(|path| !is_optional || reload::file_exists(vm, path))?;
         Some((path, Place::new(source, span)))
     });
     resolved.collect()

@@ -9,12 +9,13 @@ use super::known::Known;
 use super::session::Session;
 use crate::api::FileSystem;
 use crate::value::Result;
+use crate::vm::reload::Loader;
 
 pub fn check(session: &mut Session, files: &[PathBuf]) -> Result<()> {
     let mut analyses: Vec<(PathBuf, Analysis)> = Vec::new();
     for file in files {
         // A file that another one loads may rest on that one's globals, so it is checked there.
-        let identity = session.vm.identity(file);
+        let identity = FileSystem.identity(file);
         let reaches = |analysis: &Analysis, identity: &PathBuf| {
             analysis.files.iter().any(|file| file.identity == *identity)
         };
@@ -32,7 +33,7 @@ pub fn check(session: &mut Session, files: &[PathBuf]) -> Result<()> {
         analysis.warn_of_unknown(&known);
         let unseen =
             analysis.diagnostics.iter().filter(|diagnostic| shown.insert(diagnostic.to_string()));
-        unseen.for_each(|diagnostic| session.vm.emit(diagnostic));
+        session.vm.with_infallible(|vm| unseen.for_each(|diagnostic| vm.emit(diagnostic)));
     }
     Ok(())
 }

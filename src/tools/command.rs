@@ -11,7 +11,8 @@ use super::picture::Target;
 use super::session::Session;
 use super::{check, dap, lsp, play, repl};
 use crate::value::{Error, Result};
-use crate::vm::Mode;
+use crate::vm::Runtime;
+use crate::vm::reload::{self, Mode, cannot};
 
 /// Tin, a scripting language for games. With no arguments it opens a REPL, or runs standard input
 /// if that is piped.
@@ -140,13 +141,15 @@ pub fn main() -> ExitCode {
         Some(Command::Check { files }) => {
             Session::run(RunOptions::default(), |session| check::check(session, &files))
         }
-        Some(Command::Disasm { file }) => {
-            Session::run(RunOptions::default(), |session| disassemble(session, &file))
-        }
+        Some(Command::Disasm { file }) => Session::run(RunOptions::default(), |session| {
+            session.vm.with(|vm| disassemble(vm, &file))
+        }),
         Some(Command::Lsp { .. }) => lsp::serve(),
         Some(Command::Dap) => dap::serve(),
         None => Session::run(line.options, |session| match (line.file, line.code) {
-            (Some(file), _) if line.interactive => repl::run(session, |it| it.vm.run_file(&file)),
+            (Some(file), _) if line.interactive => {
+                repl::run(session, |it| it.vm.with(|vm| reload::run_file(vm, &file)))
+            }
             (_, Some(code)) if line.interactive => repl::run(session, |it| run_code(it, &code)),
             (Some(file), _) => session.run_file(&file),
             (_, Some(code)) => session.run_to_end(|it| run_code(it, &code)),
@@ -173,15 +176,15 @@ fn run_code(session: &mut Session, code: &str) -> Result<()> {
 fn run_standard_input(session: &mut Session) -> Result<()> {
     let (mut bytes, most) = (Vec::new(), session.vm.limits().source_bytes as u64 + 1);
     let read = std::io::stdin().take(most).read_to_end(&mut bytes);
-    read.map_err(|cause| crate::vm::cannot("read", "standard input".as_ref(), &cause))?;
+    read.map_err(|cause| cannot("read", "standard input".as_ref(), &cause))?;
     session
         .vm
         .exec("<stdin>", &crate::syntax::decode("standard input", &bytes).map_err(Error::new)?)
 }
 
-fn disassemble(session: &mut Session, file: &std::path::Path) -> Result<()> {
-    let vm = &mut session.vm;
-    let (unit, warnings) = vm.compile_source(&vm.read_source(file)?, Mode::Plain)?;
+fn disassemble(vm: &mut Runtime, file: &std::path::Path) -> Result<()> {
+    let (unit, warnings) =
+        reload::compile_source(vm, &reload::read_source(vm, file)?, Mode::Plain)?;
     warnings.iter().for_each(|warning| vm.emit(warning));
     vm.print_line(crate::compile::disassemble(&unit, vm).trim_end())
 }

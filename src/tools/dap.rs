@@ -12,6 +12,7 @@ use super::session::Session;
 use crate::debug::wire::{self, Json, LONGEST_MESSAGE, Outbox, json};
 use crate::debug::{Client, Incoming, Reply, Server};
 use crate::value::{Result, Signal, Signals, error};
+use crate::vm::reload::cannot;
 use crate::vm::{Occasion, Vm};
 
 /// The script's signals, once there is one.
@@ -41,7 +42,7 @@ pub fn serve() -> u8 {
                 Ok(host) => return relay(host, &inbox, outbox),
                 Err(error) => error,
             },
-            _ => match client.answer(&mut vm, &request) {
+            _ => match vm.with(|vm| Ok(client.answer(vm, &request))).unwrap_or(Reply::Done) {
                 Reply::Leave { .. } => break,
                 Reply::Done => {
                     early.push(request);
@@ -71,12 +72,11 @@ fn read_requests(outbox: Outbox, doorbell: Doorbell) -> Receiver<Incoming> {
 fn options_for(args: &Json) -> Result<RunOptions> {
     if let Some(folder) = args["cwd"].as_str() {
         std::env::set_current_dir(folder)
-            .map_err(|cause| crate::vm::cannot("enter", folder.as_ref(), &cause))?;
+            .map_err(|cause| cannot("enter", folder.as_ref(), &cause))?;
     }
     let program =
         args["program"].as_str().ok_or_else(|| error!("`program` must be the path of a script"))?;
-    std::fs::File::open(program)
-        .map_err(|cause| crate::vm::cannot("read", program.as_ref(), &cause))?;
+    std::fs::File::open(program).map_err(|cause| cannot("read", program.as_ref(), &cause))?;
     let words = args["args"].as_array().into_iter().flatten();
     Ok(RunOptions {
         no_jit: args["noJit"] == true,
@@ -110,24 +110,28 @@ fn launch(
         vm.on_print(|_| {});
         vm.on_error(|_| {});
         vm.function("ReadLine()", String::new)?;
-        _ = doorbell.set(vm.heap.signals().clone());
-        vm.debugger = Some(Box::new(Server::launched(vm, inbox, client)));
+        vm.with_infallible(|vm| {
+            _ = doorbell.set(vm.heap.signals().clone());
+            let server = Server::launched(vm, inbox, client);
+            vm.debugging.replace_debugger(Some(Box::new(server)));
+        });
         let program = Path::new(args["program"].as_str().unwrap_or_default());
-        let outcome =
-            vm.as_one_call(|vm| vm.tell_debugger(Occasion::Start(Duration::MAX))).and_then(|()| {
+        let outcome = vm
+            .with(|vm| vm.as_one_call(|vm| vm.tell_debugger(Occasion::Start(Duration::MAX))))
+            .and_then(|()| {
                 if args["play"] == true {
                     super::play::play(session, program)
                 } else {
                     session.run_file(program)
                 }
             });
-        debugger = session.vm.debugger.take();
+        debugger = session.vm.with_infallible(|vm| vm.debugging.replace_debugger(None));
         outcome
     });
     outbox.event("exited", json!({ "exitCode": status }));
     outbox.event("terminated", json!({}));
     if let Some(mut debugger) = debugger {
-        _ = debugger.notice(&mut Vm::new(), Occasion::End);
+        _ = Vm::new().with(|vm| debugger.notice(vm, Occasion::End));
     }
     0
 }

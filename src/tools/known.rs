@@ -5,7 +5,8 @@ use foldhash::HashSet;
 use super::analysis::{call_of, declared_members, text_of};
 use crate::syntax::ast::{Ast, ClassKind};
 use crate::syntax::{Symbol, Symbols, Type};
-use crate::vm::{BUILTIN_RIPPLES, Vm};
+use crate::vm::bytecode::BUILTIN_RIPPLES;
+use crate::vm::{Runtime, program};
 
 /// The names that are defined anywhere, by kind.
 #[derive(Default)]
@@ -19,20 +20,21 @@ pub struct Known {
 }
 
 impl Known {
-    pub fn add_builtins(&mut self, vm: &mut Vm) {
-        for class in vm.library.classes.keys() {
-            vm.namespace_named(class);
+    pub fn add_builtins(&mut self, vm: &mut Runtime) {
+        for class in vm.program.library().classes.keys() {
+            program::namespace_named(vm, class);
         }
         let text = |name: Symbol| vm.symbols[name].to_owned();
-        self.functions.extend(vm.function_names("").map(str::to_owned));
+        self.functions.extend(program::function_names(vm, "").map(str::to_owned));
         let builtin_methods =
-            vm.library.functions.iter().filter(|(namespace, _)| !namespace.is_empty());
+            vm.program.library().functions.iter().filter(|(namespace, _)| !namespace.is_empty());
         self.methods.extend(
             builtin_methods.flat_map(|(_, methods)| methods.keys()).map(|&name| name.to_owned()),
         );
-        self.classes.extend(vm.namespace_names().map(str::to_owned));
+        self.classes.extend(program::namespace_names(vm).map(str::to_owned));
         self.members.extend(
-            vm.classes
+            vm.program
+                .classes()
                 .iter()
                 .flat_map(|(_, class)| class.properties.keys())
                 .chain(&BUILTIN_RIPPLES)

@@ -11,11 +11,12 @@ use super::picture::raster::{self, CHARACTER_WIDTH, HEIGHT, LINE_HEIGHT, WIDTH};
 use super::session::Session;
 use crate::syntax::{Diagnostic, Severity};
 use crate::value::{Result, error};
+use crate::vm::reload;
 use crate::world::drawing::Shape;
 use crate::world::input::key_code;
 
 pub fn play(session: &mut Session, file: &Path) -> Result<()> {
-    session.vm.read_source(file)?;
+    session.vm.with(|vm| reload::read_source(vm, file))?;
     let mut window = open(file)?;
     let (sender, keys) = mpsc::channel();
     window.set_input_callback(Box::new(Keys(sender)));
@@ -28,7 +29,7 @@ pub fn play(session: &mut Session, file: &Path) -> Result<()> {
             latest.borrow_mut().get_or_insert_with(|| diagnostic.clone());
         }
     });
-    session.vm.run_file(file).or_else(|error| session.survive(error))?;
+    session.vm.with(|vm| reload::run_file(vm, file)).or_else(|error| session.survive(error))?;
     let mut frames_left = session.options.frames.unwrap_or(u64::MAX);
     while window.is_open() && frames_left > 0 {
         std::thread::sleep(session.until_next_tick());

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::console::Console;
 use crate::value::{Error, ErrorKind, Result, error};
-use crate::vm::Vm;
+use crate::vm::{Runtime, Vm};
 
 pub fn register(vm: &mut Vm, console: &Console, args: Vec<String>) -> Result<()> {
     vm.function("Args() // The arguments after -- on the command line.", move || args.clone())?;
@@ -21,7 +21,7 @@ pub fn register(vm: &mut Vm, console: &Console, args: Vec<String>) -> Result<()>
         "ReadLine() // The next line of standard input, or \"\" at its end.",
         move |vm: &mut Vm| {
             _ = console.flush();
-            read_line(vm)
+            vm.with(read_line)
         },
     )
 }
@@ -33,7 +33,7 @@ struct Reader {
     is_reading: bool,
 }
 
-fn read_line(vm: &mut Vm) -> Result<String> {
+fn read_line(vm: &mut Runtime) -> Result<String> {
     let (heap, most) = (vm.heap.clone(), vm.limits().source_bytes as u64);
     let reader = vm.extension::<Reader>();
     let (ask, answers) = reader.channels.get_or_insert_with(|| {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 
 use crate::value::Signal;
-use crate::vm::{Fiber, Observer, Vm};
+use crate::vm::{Observer, Runtime};
 
 const PERIOD: Duration = Duration::from_micros(500);
 
@@ -23,7 +23,7 @@ pub struct Profiler {
 }
 
 impl Profiler {
-    pub fn start(vm: &mut Vm) -> Profiler {
+    pub fn start(vm: &mut Runtime) -> Profiler {
         let profiler = Profiler { times: Rc::default(), unassigned: Arc::default() };
         let (signals, unassigned) = (vm.heap.signals().clone(), profiler.unassigned.clone());
         std::thread::spawn(move || {
@@ -37,7 +37,7 @@ impl Profiler {
                 }
             }
         });
-        vm.observer = Some(Box::new(profiler.clone()));
+        vm.debugging.set_observer(profiler.clone());
         profiler
     }
 
@@ -59,13 +59,10 @@ impl Profiler {
 }
 
 impl Observer for Profiler {
-    fn sample(&mut self, vm: &Vm) {
+    fn sample(&mut self, vm: &Runtime) {
         let time = Duration::from_micros(self.unassigned.swap(0, Ordering::Relaxed));
         let (mut times, mut seen) = (self.times.borrow_mut(), HashSet::default());
-        let calls = vm
-            .active_fibers()
-            .flat_map(Fiber::calls)
-            .filter(|call| !call.function.role.is_hidden());
+        let calls = vm.stack.active_calls().filter(|call| !call.function.role.is_hidden());
         for (depth, call) in
             calls.enumerate().filter(|(_, call)| seen.insert(&raw const *call.function))
         {

@@ -11,7 +11,7 @@ use super::profile::Profiler;
 use super::watch::Watch;
 use crate::api::{FileSystem, Tier};
 use crate::value::{Error, ErrorKind, Result};
-use crate::vm::{Limits, Vm};
+use crate::vm::{Limits, Vm, reload, schedule};
 
 /// Every tick is as long as every other, so that a run does not depend on the machine's speed.
 pub const TICK_MS: f64 = 1000.0 / 60.0;
@@ -36,7 +36,11 @@ impl Session {
             recorder: None,
             next_tick: Instant::now(),
         };
-        let profiler = session.options.profile.then(|| Profiler::start(&mut session.vm));
+        let profiler = session
+            .options
+            .profile
+            .then(|| session.vm.with(|vm| Ok(Profiler::start(vm))).ok())
+            .flatten();
         let outcome = session.set_up().and_then(|()| work(&mut session));
         let has_started = !outcome.as_ref().is_err_and(|error| {
             error.kind() == ErrorKind::Compile
@@ -102,16 +106,16 @@ impl Session {
             handle.interrupt();
         });
         self.recorder = options.picture.take().map(Recorder::new);
-        self.watch = options.watch.then(Watch::new).transpose()?;
+        self.watch = options.watch.then(Watch::default);
         Ok(())
     }
 
     pub fn run_file(&mut self, file: &Path) -> Result<()> {
         // There is nothing to watch for in a file that cannot be read at all.
-        if self.watch.is_some() && !self.vm.file_exists(file) {
-            self.vm.read_source(file)?;
+        if self.watch.is_some() && !file.is_file() {
+            self.vm.with(|vm| reload::read_source(vm, file))?;
         }
-        self.run_to_end(|session| session.vm.run_file(file))
+        self.run_to_end(|session| session.vm.with(|vm| reload::run_file(vm, file)))
     }
 
     /// Runs a top level, and then ticks for as long as there is reason to.
@@ -125,8 +129,8 @@ impl Session {
                 .try_for_each(|_| self.check_interrupt().and_then(|()| self.update()));
         }
         self.next_tick = Instant::now();
-        while self.watch.is_some() || (!self.vm.clock.is_driven_by_script && self.vm.has_work()) {
-            self.console.flush().or_else(|cause| self.vm.print_failure(&cause))?;
+        while self.watch.is_some() || self.needs_ticks() {
+            self.console.flush().or_else(|cause| self.vm.with(|vm| vm.print_failure(&cause)))?;
             std::thread::sleep(self.until_next_tick());
             self.check_interrupt()?;
             match self.reload_and_tick() {
@@ -135,6 +139,12 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    fn needs_ticks(&self) -> bool {
+        self.vm.with_infallible(|vm| {
+            !vm.schedule.clock().is_driven_by_script && schedule::has_work(vm)
+        })
     }
 
     /// Reports an error of a run that goes on, unless the user has asked for it to stop.
@@ -160,12 +170,13 @@ impl Session {
     }
 
     pub fn has_saved_files(&mut self) -> bool {
-        self.watch.as_mut().is_some_and(|watch| watch.has_settled_change(&self.vm))
+        let Some(watch) = &mut self.watch else { return false };
+        self.vm.with_infallible(|vm| watch.has_settled_change(vm.files.paths()))
     }
 
     /// Returns how many files were reloaded.
     pub fn reload(&mut self) -> Result<usize> {
-        let reloaded = self.vm.reload_changed_files()?;
+        let reloaded = self.vm.with(reload::reload_changed_files)?;
         reloaded.iter().for_each(|path| self.console.say(&format!("reloaded {}", path.display())));
         Ok(reloaded.len())
     }

@@ -1,8 +1,9 @@
-//! Arrays. Their methods take values that already have the element type.
+//! Arrays. They refuse a value that does not have the element type.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::copy::check_type;
 use super::{Charge, Error, Heap, Result, Value, error, fail};
 use crate::syntax::Type;
 
@@ -18,8 +19,8 @@ pub trait HostArray {
 /// expects, and its bounds check sends everything else the slow way.
 pub struct Array {
     /// Ints, floats and bools, as bits.
-    pub(crate) words: Vec<u32>,
-    pub(crate) values: Vec<Value>,
+    words: Vec<u32>,
+    pub(super) values: Vec<Value>,
     host: Option<Rc<dyn HostArray>>,
     element: Type,
     charge: Charge,
@@ -109,7 +110,9 @@ impl Array {
     pub fn get(&self, index: i32) -> Result<Value> {
         let position = self.position(index, self.count())?;
         Ok(match (&self.host, self.element) {
-            (Some(host), _) => return host.get(position),
+            (Some(host), _) => {
+                host.get(position).and_then(|it| self.check_element(&it).map(|()| it))?
+            }
             (_, Type::Int) => Value::Int(self.words[position].cast_signed()),
             (_, Type::Float) => Value::Float(f32::from_bits(self.words[position])),
             (_, Type::Bool) => Value::Bool(self.words[position] != 0),
@@ -118,6 +121,7 @@ impl Array {
     }
 
     pub fn set(&mut self, index: i32, value: Value) -> Result<()> {
+        self.check_element(&value)?;
         let position = self.position(index, self.count())?;
         match &self.host {
             Some(host) => return host.set(position, value),
@@ -128,12 +132,14 @@ impl Array {
 
     #[inline]
     pub fn push(&mut self, value: Value) -> Result<()> {
+        self.check_element(&value)?;
         self.reserve(1)?;
         with_items!(self, items => items.push(Item::pack(value)));
         Ok(())
     }
 
     pub fn insert(&mut self, index: i32, value: Value) -> Result<()> {
+        self.check_element(&value)?;
         let position = self.position(index, self.count() + 1)?;
         self.reserve(1)?;
         with_items!(self, items => items.insert(position, Item::pack(value)));
@@ -158,6 +164,9 @@ impl Array {
     pub fn resize(&mut self, count: usize, filler: &Value) -> Result<()> {
         if count == self.count() {
             return Ok(());
+        }
+        if count > self.count() {
+            self.check_element(filler)?;
         }
         self.reserve(count.saturating_sub(self.count()))?;
         if self.element.is_container() {
@@ -184,6 +193,7 @@ impl Array {
 
     /// Takes over the elements of `source`.
     pub fn replace(&mut self, source: &mut Array) -> Result<()> {
+        check_type(source.element, self.element)?;
         if !self.is_host() {
             std::mem::swap(self, source);
             return Ok(());
@@ -229,6 +239,31 @@ impl Array {
     #[cold]
     fn out_of_range(&self, index: i32) -> Error {
         error!("index {index} is out of range for an array of size {}", self.count())
+    }
+
+    /// Where the faster tiers find the two vectors.
+    pub const WORDS: usize = std::mem::offset_of!(Array, words);
+    pub const VALUES: usize = std::mem::offset_of!(Array, values);
+
+    /// The bits of the ints, floats or bools. Empty for any other array, and for the host's.
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// The elements that are not words. Empty for the host's array.
+    pub fn values(&self) -> &[Value] {
+        &self.values
+    }
+
+    /// Replaces [`Array::words`] with as many others.
+    pub fn set_words(&mut self, words: &[u32]) {
+        assert!(self.element != Type::Bool || words.iter().all(|&bits| bits <= 1));
+        self.words.copy_from_slice(words);
+    }
+
+    #[inline]
+    fn check_element(&self, value: &Value) -> Result<()> {
+        if self.element == Type::Any { Ok(()) } else { check_type(value.ty(), self.element) }
     }
 }
 

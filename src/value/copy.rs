@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{Array, Entry, Heap, Record, Result, Table, Value, fail};
+use crate::syntax::Type;
 use crate::syntax::ast::MAX_NESTING;
 
 /// The value as it may be stored: a container is copied, unless nothing else refers to it.
@@ -18,6 +19,10 @@ pub fn owned(value: Value, heap: &Heap) -> Result<Value> {
 /// Stores an [`owned`] value of the target's type. A container keeps its identity and has its
 /// contents replaced, so that references to it, and to the containers in a struct, see the change.
 pub fn assign(target: &mut Value, value: Value) -> Result<()> {
+    // A lazy property, or a local whose declaration has not run, has no value yet.
+    if target.ty() != Type::Void {
+        check_type(value.ty(), target.ty())?;
+    }
     match (&*target, &value) {
         (Value::Array(_, old), Value::Array(_, new)) => {
             old.borrow_mut().replace(&mut new.borrow_mut())?;
@@ -93,8 +98,21 @@ fn copy_table(table: &Table, heap: &Heap, depth: usize) -> Result<Value> {
 }
 
 fn copy_record(record: &Record, heap: &Heap, depth: usize) -> Result<Value> {
+    heap.check_stop()?;
     Record::build(&record.layout, heap, |position| match &record.fields[position] {
         field if field.ty().is_container() => copy(field, heap, depth),
         field => Ok(field.clone()),
     })
+}
+
+/// Typed code trusts that a member, a global, a field or an element holds its declared type. Every
+/// store from safe code comes through here, so a mistake in Tin gives an error and not a crash.
+#[inline]
+pub fn check_type(given: Type, declared: Type) -> Result<()> {
+    if given == declared { Ok(()) } else { Err(wrong_type(given, declared)) }
+}
+
+#[cold]
+fn wrong_type(given: Type, declared: Type) -> super::Error {
+    super::error!("internal error: {given:?} was to be stored in the place of {declared:?}")
 }

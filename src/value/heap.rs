@@ -222,6 +222,8 @@ pub enum Signal {
     Sample = 4,
     /// A debugger's client has sent something.
     Message = 8,
+    /// Tin itself has panicked. It is never lowered.
+    Panic = 16,
 }
 
 /// The [`Signal`]s that are raised.
@@ -267,18 +269,26 @@ impl Signals {
     }
 
     #[inline]
-    fn is_raised(&self, signal: Signal) -> bool {
+    pub fn is_raised(&self, signal: Signal) -> bool {
         self.raised.load(Ordering::Relaxed) & signal as u32 != 0
     }
 
     #[cold]
     fn stop_error(&self) -> Result<()> {
-        if self.is_raised(Signal::Interrupt) {
+        if self.is_raised(Signal::Panic) {
+            Err(Signals::broken())
+        } else if self.is_raised(Signal::Interrupt) {
             Err(Error::of_kind(ErrorKind::Interrupted, "the script was interrupted"))
         } else if self.is_raised(Signal::Timeout) {
             Err(Error::of_kind(ErrorKind::TimeLimit, "timeout: the script ran past its time limit"))
         } else {
             Ok(())
         }
+    }
+
+    /// The error of everything that is asked of a VM after [`Signal::Panic`].
+    #[cold]
+    pub fn broken() -> Error {
+        Error::of_kind(ErrorKind::Interrupted, "an internal error has left this VM unusable")
     }
 }

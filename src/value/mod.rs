@@ -22,7 +22,7 @@ use std::rc::Rc;
 
 pub use array::{Array, HostArray};
 pub use convert::{can_convert, convert, converted, is_true, mismatch};
-pub use copy::{assign, check_depth, owned};
+pub use copy::{assign, check_depth, check_type, owned};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use error::{error, fail};
 pub use glam::Vec3;
@@ -37,35 +37,35 @@ pub use string::Str;
 pub use table::{Entry, Key, Table};
 pub use text::{TextBuffer, joined_simply, quoted, text_of};
 
-use crate::syntax::{Element, Symbol, Symbols, Type};
+use crate::syntax::{Element, Symbol, Symbols, Tag, Type};
 
 /// A container that several values may refer to.
 pub type Shared<T> = Rc<RefCell<T>>;
 
-/// Any script value. The layout is fixed, because typed code reads payloads in place: a 4-byte
-/// tag, a 4-byte word, and 8 more bytes. Variants from `String` on hold a counted reference.
+/// Any script value. The layout is fixed, because typed code reads payloads in place: each follows
+/// the 4-byte tag as it would in a C struct. Variants from `String` on hold a counted reference.
 #[derive(Clone, Default)]
 #[repr(u32)]
 pub enum Value {
     /// What a `void` function gives.
     #[default]
-    Void = 0,
-    Int(i32) = 1,
-    Float(f32) = 2,
-    Bool(bool) = 3,
-    Vector(Vec3) = 4,
-    Object(Handle) = 5,
+    Void = Tag::Void as u32,
+    Int(i32) = Tag::Int as u32,
+    Float(f32) = Tag::Float as u32,
+    Bool(bool) = Tag::Bool as u32,
+    Vector(Vec3) = Tag::Vector as u32,
+    Object(Handle) = Tag::Object as u32,
     /// A global function, or a method of the object if that is not null.
-    Function(Symbol, Handle) = 6,
+    Function(Symbol, Handle) = Tag::Function as u32,
     /// A ripple's name and its packed [`RippleScope`].
-    Ripple(Symbol, u64) = 7,
-    String(Str) = 8,
-    Array(Element, Shared<Array>) = 9,
-    Table(Shared<Table>) = 10,
-    Struct(Symbol, Shared<Record>) = 11,
+    Ripple(Symbol, u64) = Tag::Ripple as u32,
+    String(Str) = Tag::String as u32,
+    Array(Element, Shared<Array>) = Tag::Array as u32,
+    Table(Shared<Table>) = Tag::Table as u32,
+    Struct(Symbol, Shared<Record>) = Tag::Struct as u32,
     /// Where a `foreach` has got to. Scripts never see one.
     #[doc(hidden)]
-    Cursor(Cursor) = 12,
+    Cursor(Cursor) = Tag::Any as u32,
 }
 
 const _: () = assert!(size_of::<Value>() == 16);
@@ -112,7 +112,7 @@ impl Value {
             Type::String => Value::String(Str::EMPTY),
             Type::Table => Table::new(heap)?.into(),
             Type::Array(element) => Array::new(element.ty(), heap)?.into(),
-            Type::Struct(name) => Record::new(Rc::new(Layout::empty(name)), heap)?.into(),
+            Type::Struct(name) => Record::of(&Rc::new(Layout::empty(name)), Vec::new(), heap)?,
         })
     }
 
@@ -132,9 +132,31 @@ impl Value {
     /// Calls `visit` on each value that this one holds directly, leaving out packed numbers.
     pub(crate) fn for_each_part(&self, mut visit: impl FnMut(&Value)) {
         match self {
-            Value::Array(_, array) => array.borrow().values.iter().for_each(visit),
+            Value::Array(_, array) => array.borrow().values().iter().for_each(visit),
             Value::Table(table) => table.borrow().iter().for_each(|(_, entry)| visit(&entry.value)),
-            Value::Struct(_, record) => record.borrow().fields.iter().for_each(visit),
+            Value::Struct(_, record) => record.borrow().fields().iter().for_each(visit),
+            _ => {}
+        }
+    }
+
+    /// Replaces every handle in a value that nothing else holds.
+    pub(crate) fn map_handles(&mut self, map: &impl Fn(Handle) -> Handle) {
+        match self {
+            Value::Object(object) | Value::Function(_, object) => *object = map(*object),
+            Value::Ripple(_, scope)
+                if let RippleScope::Proxy(object) = RippleScope::unpack(*scope) =>
+            {
+                *scope = map(object).0
+            }
+            Value::Array(_, array) => {
+                array.borrow_mut().values.iter_mut().for_each(|item| item.map_handles(map))
+            }
+            Value::Table(table) => {
+                table.borrow_mut().values_mut().for_each(|entry| entry.value.map_handles(map))
+            }
+            Value::Struct(_, record) => {
+                record.borrow_mut().fields.iter_mut().for_each(|field| field.map_handles(map))
+            }
             _ => {}
         }
     }
@@ -167,6 +189,14 @@ impl Handle {
     #[inline]
     pub(crate) fn index(self) -> usize {
         self.0 as u32 as usize
+    }
+
+    /// `==` as scripts have it: a dead object equals null, though not another dead one.
+    #[inline(always)]
+    pub(crate) fn equals(self, other: Handle, mut is_alive: impl FnMut(Handle) -> bool) -> bool {
+        self == other
+            || (self.is_null() && !is_alive(other))
+            || (other.is_null() && !is_alive(self))
     }
 }
 

@@ -263,6 +263,7 @@ fn domain(op: BinaryOp, left: &Value, right: &Value, cx: &dyn Context) -> Result
 
 fn is_same(left: &Value, right: &Value, cx: &dyn Context) -> Result<bool> {
     Ok(match (left, right) {
+        (Value::Object(left), Value::Object(right)) => left.equals(*right, |it| cx.is_alive(it)),
         (Value::Object(Handle::NULL) | Value::Int(0), other)
         | (other, Value::Object(Handle::NULL) | Value::Int(0)) => !is_true(other, cx)?,
         (Value::Object(object), Value::Int(id)) | (Value::Int(id), Value::Object(object)) => {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{Charge, Heap, Result, Value};
+use super::{Charge, Heap, Result, Value, assign, check_type};
 use crate::syntax::{Symbol, Type};
 
 /// What code outside an object or a struct may do with one of its properties.
@@ -55,16 +55,16 @@ impl Layout {
 
 /// One struct value. Like an array it is changed in place, and copied whenever it is stored.
 pub struct Record {
-    pub(crate) layout: Rc<Layout>,
-    /// One for each field of the layout, once the record is made.
-    pub(crate) fields: Vec<Value>,
+    pub(super) layout: Rc<Layout>,
+    /// One for each field of the layout, of that field's type.
+    pub(super) fields: Vec<Value>,
     charge: Charge,
 }
 
 impl Record {
     /// A record whose fields are still to be pushed.
     #[inline(always)]
-    pub fn new(layout: Rc<Layout>, heap: &Heap) -> Result<Record> {
+    fn new(layout: Rc<Layout>, heap: &Heap) -> Result<Record> {
         let count = layout.fields.len();
         let charge = Charge::new(heap, size_of::<Record>() + count * size_of::<Value>())?;
         Ok(Record { layout, fields: Vec::with_capacity(count), charge })
@@ -79,8 +79,10 @@ impl Record {
     ) -> Result<Value> {
         let record = Rc::new(RefCell::new(Record::new(layout.clone(), heap)?));
         let mut filling = record.borrow_mut();
-        for position in 0..layout.fields.len() {
-            filling.fields.push(field(position)?);
+        for (position, declared) in layout.fields.iter().enumerate() {
+            let value = field(position)?;
+            check_type(value.ty(), declared.ty)?;
+            filling.fields.push(value);
         }
         drop(filling);
         Ok(Value::Struct(layout.name, record))
@@ -89,6 +91,32 @@ impl Record {
     pub fn field(&self, name: Symbol) -> Option<&Value> {
         self.fields.get(self.layout.position(name)?)
     }
+
+    /// Where the faster tiers find the layout and the fields.
+    #[cfg(feature = "jit")]
+    pub const LAYOUT: usize = std::mem::offset_of!(Record, layout);
+    pub const FIELDS: usize = std::mem::offset_of!(Record, fields);
+
+    /// A struct value with these fields.
+    pub fn of(layout: &Rc<Layout>, mut fields: Vec<Value>, heap: &Heap) -> Result<Value> {
+        Record::build(layout, heap, |at| {
+            Ok(fields.get_mut(at).map(Value::take).unwrap_or_default())
+        })
+    }
+
+    #[inline(always)]
+    pub fn layout(&self) -> &Rc<Layout> {
+        &self.layout
+    }
+
+    #[inline]
+    pub fn fields(&self) -> &[Value] {
+        &self.fields
+    }
+
+    pub fn assign(&mut self, position: usize, value: Value) -> Result<()> {
+        assign(&mut self.fields[position], value)
+    }
 }
 
 impl Drop for Record {
@@ -96,11 +124,5 @@ impl Drop for Record {
         if self.fields.iter().any(|field| field.ty().is_container()) {
             self.charge.heap().drop_flat(self.fields.drain(..));
         }
-    }
-}
-
-impl From<Record> for Value {
-    fn from(record: Record) -> Value {
-        Value::Struct(record.layout.name, Rc::new(RefCell::new(record)))
     }
 }

@@ -1,11 +1,11 @@
 //! How the VM answers the questions of the layers beneath it.
 
-use super::Vm;
+use super::{Runtime, program};
 use crate::compile::{FunctionName, Global, Scope};
 use crate::syntax::{Symbol, Symbols, sym};
 use crate::value::{self, Context, Handle, Heap, Result, Str, Value, fail};
 
-impl Context for Vm {
+impl Context for Runtime {
     fn heap(&self) -> &Heap {
         &self.heap
     }
@@ -25,50 +25,54 @@ impl Context for Vm {
     fn is_callable(&self, name: Symbol, object: Handle) -> bool {
         match object.is_null() {
             true => name != sym::NONE && self.has_function(name),
-            false => self.has_method(object, &self.symbols[name]),
+            false => program::has_method(self, object, &self.symbols[name]),
         }
     }
 
     fn function_named(&mut self, name: &str) -> Result<Symbol> {
-        match self.is_defined("", name) {
+        match program::is_defined(self, "", name) {
             true => Ok(self.symbols.intern(name)),
-            false => Err(self.unknown_function(name)),
+            false => Err(program::unknown_function(self, name)),
         }
     }
 }
 
-impl Scope for Vm {
+impl Scope for Runtime {
     fn intern(&mut self, name: &str) -> Symbol {
         self.symbols.intern(name)
     }
 
     fn global(&mut self, name: Symbol) -> Option<Global> {
-        self.find_global(name).map(|index| self.globals.info(index).global.clone())
+        program::find_global(self, name)
+            .map(|index| self.program.globals().info(index).global.clone())
     }
 
     fn reserve_global(&mut self) -> u32 {
-        self.globals.reserve()
+        self.program.globals_mut().reserve()
     }
 
     fn has_function(&self, name: Symbol) -> bool {
-        self.methods.get(FunctionName::global(name)).is_some()
-            || self.library.function("", &self.symbols[name]).is_some()
+        self.program.methods().get(FunctionName::global(name)).is_some()
+            || self.program.library().function("", &self.symbols[name]).is_some()
     }
 
     fn is_struct(&self, name: Symbol) -> bool {
-        self.classes.layout(name).is_some()
+        self.program.classes().layout(name).is_some()
     }
 
     fn known_names(&self) -> Vec<String> {
-        self.global_names().chain(self.function_names("")).map(str::to_owned).collect()
+        program::global_names(self)
+            .chain(program::function_names(self, ""))
+            .map(str::to_owned)
+            .collect()
     }
 
     fn other_user(&self, global: u32, file: &str) -> Option<String> {
-        self.globals.info(global).users.iter().find(|user| *user != file).cloned()
+        self.program.globals().info(global).users.iter().find(|user| *user != file).cloned()
     }
 }
 
-impl Vm {
+impl Runtime {
     /// Converts a value and, if it is a container, copies it: what every store does.
     #[inline]
     pub(crate) fn storable(&mut self, value: Value, ty: crate::syntax::Type) -> Result<Value> {

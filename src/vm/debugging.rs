@@ -1,17 +1,17 @@
-//! The seam to the debugger.
+//! The seams to the debugger and the profiler.
 
 use std::time::Duration;
 
-use super::{Fiber, Vm};
+use super::Runtime;
 use crate::compile::Code;
 use crate::value::{Error, Result, Signal};
 
 pub trait Debugger {
     /// It may run scripts and redefine anything. An error ends the script that is running.
-    fn notice(&mut self, vm: &mut Vm, occasion: Occasion) -> Result<()>;
+    fn notice(&mut self, vm: &mut Runtime, occasion: Occasion) -> Result<()>;
 
     /// Whether a function must stay in bytecode, where each operation is an occasion.
-    fn must_trace(&mut self, vm: &Vm, code: &Code) -> bool;
+    fn must_trace(&mut self, vm: &Runtime, code: &Code) -> bool;
 }
 
 #[derive(Clone, Copy)]
@@ -30,13 +30,54 @@ pub enum Occasion<'a> {
     Error(&'a Error),
 }
 
-impl Vm {
+/// Watches scripts run, for a profile.
+pub trait Observer {
+    /// Called at the next call or loop after [`Signal::Sample`] is raised.
+    fn sample(&mut self, vm: &Runtime);
+}
+
+#[derive(Default)]
+pub struct Debugging {
+    /// Absent while it is being told of something.
+    debugger: Option<Box<dyn Debugger>>,
+    has_client: bool,
+    observer: Option<Box<dyn Observer>>,
+}
+
+impl Debugging {
+    pub fn has_debugger(&self) -> bool {
+        self.debugger.is_some() || self.has_client
+    }
+
+    pub fn replace_debugger(
+        &mut self,
+        new: Option<Box<dyn Debugger>>,
+    ) -> Option<Box<dyn Debugger>> {
+        std::mem::replace(&mut self.debugger, new)
+    }
+
+    /// Whether the debugger has a client, and so hears of each operation in bytecode.
+    #[inline]
+    pub fn has_client(&self) -> bool {
+        self.has_client
+    }
+
+    pub fn set_has_client(&mut self, has_client: bool) {
+        self.has_client = has_client;
+    }
+
+    pub fn set_observer(&mut self, observer: impl Observer + 'static) {
+        self.observer = Some(Box::new(observer));
+    }
+}
+
+impl Runtime {
     /// Does nothing if there is no debugger, or if that is what is running the script.
     #[cold]
     pub(crate) fn tell_debugger(&mut self, occasion: Occasion) -> Result<()> {
-        let Some(mut debugger) = self.debugger.take() else { return Ok(()) };
+        let Some(mut debugger) = self.debugging.debugger.take() else { return Ok(()) };
         let outcome = debugger.notice(self, occasion);
-        self.debugger = Some(debugger);
+        self.debugging.debugger = Some(debugger);
         outcome
     }
 
@@ -50,19 +91,22 @@ impl Vm {
     }
 
     pub(super) fn is_traced(&mut self, code: &Code) -> bool {
-        if !self.is_debugged {
+        if !self.debugging.has_client {
             return false;
         }
         // While the debugger is running a script, it may be about to step.
-        let Some(mut debugger) = self.debugger.take() else { return true };
+        let Some(mut debugger) = self.debugging.debugger.take() else { return true };
         let must_trace = debugger.must_trace(self, code);
-        self.debugger = Some(debugger);
+        self.debugging.debugger = Some(debugger);
         must_trace
     }
 
-    /// The fiber at an address.
-    pub(crate) fn fiber_at(&mut self, address: usize) -> Option<&mut Fiber> {
-        let active = [&mut self.fiber].into_iter().chain(&mut self.callers).map(|it| &mut **it);
-        active.chain(self.requests.waiting_fibers_mut()).find(|fiber| fiber.address() == address)
+    pub(super) fn take_sample(&mut self) {
+        if self.heap.signals().take(Signal::Sample)
+            && let Some(mut observer) = self.debugging.observer.take()
+        {
+            observer.sample(self);
+            self.debugging.observer = Some(observer);
+        }
     }
 }

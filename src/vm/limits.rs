@@ -3,8 +3,8 @@
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Vm;
-use crate::value::{Result, Signal, Signals, error};
+use super::Runtime;
+use crate::value::{Error, ErrorKind, Result, Signal, Signals, error};
 
 /// How much scripts may use. Passing a limit is an error that names it, and the VM stays usable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ impl Default for Limits {
 }
 
 /// Stops a VM's script from any thread.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct InterruptHandle(Arc<Signals>);
 
 impl InterruptHandle {
@@ -49,30 +49,78 @@ impl InterruptHandle {
     }
 }
 
-impl Vm {
-    pub fn limits(&self) -> Limits {
-        self.limits
+/// Keeps the limits on time, and on how deeply the host and scripts call each other.
+#[derive(Default)]
+pub struct Limiter {
+    limits: Limits,
+    watchdog: Option<Watchdog>,
+    /// How many calls from the host, or from natives, are in progress.
+    pub(super) entries: usize,
+}
+
+impl Limiter {
+    #[inline(always)]
+    pub fn start_call(&mut self) {
+        self.entries = 1;
+        self.watchdog.as_ref().inspect(|watchdog| watchdog.start());
     }
 
-    /// A time limit starts a thread to keep it, which is all that can fail here.
-    pub fn set_limits(&mut self, limits: Limits) -> Result<()> {
-        if limits.time != self.limits.time {
-            self.watchdog = limits
-                .time
-                .map(|time| Watchdog::spawn(time, self.heap.signals().clone()))
-                .transpose()?;
-            self.watchdog
-                .as_ref()
-                .filter(|_| self.entries > 0)
-                .inspect(|watchdog| watchdog.start());
+    /// True if the call was timed.
+    #[inline(always)]
+    pub fn end_call(&mut self) -> bool {
+        self.entries = 0;
+        self.watchdog.as_ref().inspect(|watchdog| watchdog.stop()).is_some()
+    }
+
+    /// Counts a call from a native, and returns how many are then in progress.
+    pub fn nest(&mut self) -> Result<usize> {
+        if self.entries > self.limits.host_depth {
+            let limit = self.limits.host_depth;
+            let message =
+                format!("the host and scripts call each other deeper than the limit of {limit}");
+            return Err(Error::of_kind(ErrorKind::DepthLimit, message));
+        }
+        self.entries += 1;
+        Ok(self.entries)
+    }
+}
+
+impl Runtime {
+    #[inline]
+    pub(crate) fn limits(&self) -> Limits {
+        self.limiter.limits
+    }
+
+    pub(crate) fn set_limits(&mut self, limits: Limits) -> Result<()> {
+        let limiter = &mut self.limiter;
+        if limits.time != limiter.limits.time {
+            let spawn = |time| Watchdog::spawn(time, self.heap.signals().clone());
+            limiter.watchdog = limits.time.map(spawn).transpose()?;
+            limiter.watchdog.as_ref().filter(|_| limiter.entries > 0).inspect(|it| it.start());
         }
         self.heap.set_limit(limits.memory_bytes);
         // Positions in a source are 32 bits.
-        self.limits = Limits { source_bytes: limits.source_bytes.min(i32::MAX as usize), ..limits };
+        let source_bytes = limits.source_bytes.min(i32::MAX as usize);
+        limiter.limits = Limits { source_bytes, ..limits };
         Ok(())
     }
 
-    pub fn interrupt_handle(&self) -> InterruptHandle {
+    /// How many calls from the host, or from natives, are in progress.
+    pub(crate) fn entries(&self) -> usize {
+        self.limiter.entries
+    }
+
+    /// Runs `work` with the time limit's clock stopped, and then starts that afresh.
+    pub(crate) fn untimed<T>(&mut self, work: impl FnOnce(&mut Runtime) -> T) -> T {
+        let watchdog = self.limiter.watchdog.take().inspect(Watchdog::stop);
+        let result = work(self);
+        // The work may have had the host set another limit.
+        self.limiter.watchdog = self.limiter.watchdog.take().or(watchdog);
+        self.limiter.watchdog.as_ref().filter(|_| self.entries() > 0).inspect(|it| it.start());
+        result
+    }
+
+    pub(crate) fn interrupt_handle(&self) -> InterruptHandle {
         InterruptHandle(self.heap.signals().clone())
     }
 }

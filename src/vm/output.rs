@@ -4,34 +4,52 @@ use std::io::{self, Write};
 
 use foldhash::HashSet;
 
-use super::Vm;
-use crate::syntax::{Diagnostic, Severity, Span};
+use super::Runtime;
+use super::stack::Role;
+use crate::syntax::{Diagnostic, Severity, Span, sym};
 use crate::value::{Error, ErrorKind, Result, error};
 
-pub type PrintSink = Box<dyn FnMut(&str) -> io::Result<()>>;
-pub type ErrorSink = Box<dyn FnMut(&Diagnostic)>;
+type PrintSink = Box<dyn FnMut(&str) -> io::Result<()>>;
+type ErrorSink = Box<dyn FnMut(&Diagnostic)>;
 
 pub type Echo = Box<dyn Fn(&str, bool)>;
 
 #[derive(Default)]
 pub struct Output {
     /// Without one, text goes to standard output, and diagnostics to standard error.
-    pub print: Option<PrintSink>,
-    pub errors: Option<ErrorSink>,
+    print: Option<PrintSink>,
+    errors: Option<ErrorSink>,
     /// A debugger's, which gets a copy of both. It is told whether a line is a diagnostic.
-    pub echo: Option<Echo>,
-    pub error_count: usize,
+    echo: Option<Echo>,
+    error_count: usize,
     /// The places that have failed in a tick since the last redefinition.
     reported: HashSet<(String, Span)>,
 }
 
 impl Output {
-    pub fn forget_reported(&mut self) {
+    pub(crate) fn forget_reported(&mut self) {
         self.reported.clear();
+    }
+
+    pub fn set_print_sink(&mut self, sink: impl FnMut(&str) -> io::Result<()> + 'static) {
+        self.print = Some(Box::new(sink));
+    }
+
+    pub fn set_error_sink(&mut self, sink: impl FnMut(&Diagnostic) + 'static) {
+        self.errors = Some(Box::new(sink));
+    }
+
+    pub fn set_echo(&mut self, echo: Option<Echo>) {
+        self.echo = echo;
+    }
+
+    /// How many errors have gone to the error sink.
+    pub fn error_count(&self) -> usize {
+        self.error_count
     }
 }
 
-impl Vm {
+impl Runtime {
     /// Prints one line. A reader that has gone away ends the script quietly.
     pub(crate) fn print_line(&mut self, line: &str) -> Result<()> {
         self.output.echo.as_ref().inspect(|echo| echo(line, false));
@@ -53,8 +71,8 @@ impl Vm {
     }
 
     /// Sends an error to the error sink. One that recurs at one place in ticks is sent only once.
-    pub fn report(&mut self, error: &Error) {
-        if self.clock.is_ticking
+    pub(crate) fn report(&mut self, error: &Error) {
+        if self.schedule.is_ticking()
             && let Some(place) = error.place()
             && !self.output.reported.insert((place.file().to_owned(), place.span))
         {
@@ -76,6 +94,25 @@ impl Vm {
             }
             None => _ = writeln!(io::stderr(), "{diagnostic}"),
         }
+    }
+
+    /// What an entry point does with an error: reports it, unless it must unwind further.
+    pub(crate) fn report_at_entry(&mut self, error: Error) -> Result<()> {
+        // Were each level of a runaway recursion to go on with its next handler, it would not end.
+        let is_nested = || {
+            self.entries() > 1
+                || self.stack.is_task()
+                || self.stack.continuations().any(|it| it.is_entry_point())
+                || self.stack.is_running_beneath_top(|it| it.role == Role::Firing)
+                || self
+                    .stack
+                    .is_running(|it| it.role == Role::Hook && it.code.name.name == sym::ON_DESTROY)
+        };
+        if error.stops_everything() || (error.kind() == ErrorKind::DepthLimit && is_nested()) {
+            return Err(error);
+        }
+        self.report(&error);
+        Ok(())
     }
 }
 

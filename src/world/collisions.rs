@@ -5,12 +5,15 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::broad_phase::{self, Body};
-use super::instances::{POSITION, mask_at, vector};
+use super::instances::{
+    POSITION, active_instance, instance_chains, list_instances, mask_at, vector,
+};
 use crate::compile::FunctionName;
 use crate::objects::ChainId;
 use crate::syntax::{Symbol, SymbolMap, sym};
 use crate::value::{Charge, Result, Value};
-use crate::vm::{Callable, Vm};
+use crate::vm::Runtime;
+use crate::vm::stack::Callable;
 
 /// What the definitions of one epoch say.
 #[derive(Default)]
@@ -21,12 +24,12 @@ struct Handlers {
     by_pair: HashMap<(ChainId, ChainId), Rc<[Callable]>>,
 }
 
-fn handlers(vm: &mut Vm) -> &mut Handlers {
-    let epoch = Some(vm.methods.epoch);
+fn handlers(vm: &mut Runtime) -> &mut Handlers {
+    let epoch = Some(vm.program.epoch());
     if vm.extension::<Handlers>().epoch != epoch {
         let mut seekers: SymbolMap<Vec<Symbol>> = SymbolMap::default();
         for (namespace, target) in
-            vm.methods.names().filter_map(|name| name.namespace.zip(name.event_target))
+            vm.program.methods().names().filter_map(|name| name.namespace.zip(name.event_target))
         {
             seekers.entry(target).or_default().push(namespace);
         }
@@ -36,17 +39,17 @@ fn handlers(vm: &mut Vm) -> &mut Handlers {
     vm.extension()
 }
 
-pub fn run(vm: &mut Vm) -> Result<()> {
+pub fn run(vm: &mut Runtime) -> Result<()> {
     let wanted = handlers(vm).seekers.clone();
     if wanted.is_empty() {
         return Ok(());
     }
-    let (mut instances, chains) = (Vec::new(), vm.instance_chains());
-    vm.list_instances(&mut instances);
+    let (mut instances, chains) = (Vec::new(), instance_chains(vm));
+    list_instances(vm, &mut instances);
     let mut by_chain: Vec<Vec<Body>> =
         vec![Vec::new(); chains.last().map_or(0, |last| last.0 as usize + 1)];
     for (number, &object) in (0..).zip(&instances) {
-        if let Some(cell) = vm.active(object) {
+        if let Some(cell) = active_instance(vm, object) {
             by_chain[vm.shapes[cell.shape].chain.0 as usize]
                 .extend(mask_at(cell, vector(cell, POSITION)).map(|mask| (mask, number)));
         }
@@ -81,15 +84,17 @@ pub fn run(vm: &mut Vm) -> Result<()> {
         .into_iter()
         .map(|pair| (instances[(pair >> 32) as usize], instances[pair as u32 as usize]))
     {
-        let chain_of = |vm: &Vm, object| vm.active(object).map(|cell| vm.shapes[cell.shape].chain);
+        let chain_of = |vm: &Runtime, object| {
+            active_instance(vm, object).map(|cell| vm.shapes[cell.shape].chain)
+        };
         let Some(pair) = chain_of(vm, object).zip(chain_of(vm, other)) else { continue };
-        let key = (pair, vm.methods.epoch);
+        let key = (pair, vm.program.epoch());
         let known = match last.take().filter(|(known, _)| *known == key) {
             Some((_, known)) => known,
             None => handlers_for(vm, pair)?,
         };
         for handler in last.insert((key, known)).1.iter() {
-            if vm.active(object).and(vm.active(other)).is_some() {
+            if active_instance(vm, object).and(active_instance(vm, other)).is_some() {
                 vm.call_handler(handler, object, &[Value::Object(other)])?;
             }
         }
@@ -98,7 +103,7 @@ pub fn run(vm: &mut Vm) -> Result<()> {
 }
 
 /// Those of the most specific targets that the other matches, in the order of its chain.
-fn handlers_for(vm: &mut Vm, pair: (ChainId, ChainId)) -> Result<Rc<[Callable]>> {
+fn handlers_for(vm: &mut Runtime, pair: (ChainId, ChainId)) -> Result<Rc<[Callable]>> {
     if let Some(known) = handlers(vm).by_pair.get(&pair) {
         return Ok(known.clone());
     }
@@ -111,11 +116,11 @@ fn handlers_for(vm: &mut Vm, pair: (ChainId, ChainId)) -> Result<Rc<[Callable]>>
         if let Some(handler) = vm.shapes[pair.0]
             .order
             .iter()
-            .find_map(|it| vm.methods.get(name(it)))
+            .find_map(|it| vm.program.methods().get(name(it)))
             .filter(|_| !hidden.contains(&target))
         {
             found.push(handler);
-            hidden.extend(vm.namespaces.order(target, &vm.symbols)?);
+            hidden.extend(vm.program.namespaces().order(target, &vm.symbols)?);
         }
     }
     Ok(handlers(vm).by_pair.entry(pair).or_insert(found.into()).clone())

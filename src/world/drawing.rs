@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::walls::{self, WallVertex};
 use crate::value::{Charge, Result, fail};
-use crate::vm::Vm;
+use crate::vm::{Runtime, schedule};
 
 /// The canvas's width and height. Its origin is at the top left, and y points down.
 pub const CANVAS: [f32; 2] = [640.0, 480.0];
@@ -77,7 +77,10 @@ impl Picture {
 
 #[derive(Default)]
 pub struct Drawing {
+    /// The settings, with nothing drawn.
     pub picture: Picture,
+    /// Of the last picture.
+    vertex_count: usize,
     /// By id, each with its place in the order of all.
     requests: HashMap<i32, Vec<Request>>,
     last_serial: u64,
@@ -91,47 +94,42 @@ struct Request {
     _charge: Charge,
 }
 
-impl Vm {
-    /// Runs `OnDraw` on the current world's instances, and returns all that there is to render.
-    pub fn draw(&mut self) -> Result<&Picture> {
-        let drawing = self.extension::<Drawing>();
-        if drawing.frame_start.is_some() {
-            fail!("cannot draw while drawing");
-        }
-        let start = *drawing.frame_start.insert(drawing.last_serial);
-        let mut vertices = std::mem::take(&mut drawing.picture.wall_vertices);
-        let drawn = self.as_one_frame(|vm| {
-            super::frames::draw(vm).and_then(|()| walls::fill_vertices(vm, &mut vertices))
-        });
-        let Drawing { picture, requests, frame_start, .. } = self.extension();
-        let mut all: Vec<&Request> = requests.values().flatten().collect();
-        all.sort_unstable_by_key(|request| request.serial);
-        picture.commands = all.into_iter().map(|request| request.command.clone()).collect();
-        (picture.wall_vertices, *frame_start) = (vertices, None);
-        requests.retain(|_, list| {
-            list.truncate(list.partition_point(|request| request.serial <= start));
-            !list.is_empty()
-        });
-        drawn.map(|()| &*picture)
-    }
+pub fn request_drawing(vm: &mut Runtime, id: i32, color: u32, shape: Shape) -> Result<()> {
+    let text_bytes = if let Shape::Text { text, .. } = &shape { text.len() } else { 0 };
+    let _charge = Charge::new(&vm.heap, 4 * size_of::<Request>() + 2 * text_bytes)?;
+    let drawing = vm.extension::<Drawing>();
+    drawing.last_serial += 1;
+    let request =
+        Request { serial: drawing.last_serial, command: DrawCommand { id, color, shape }, _charge };
+    drawing.requests.entry(id).or_default().push(request);
+    Ok(())
+}
 
-    pub(crate) fn request_drawing(&mut self, id: i32, color: u32, shape: Shape) -> Result<()> {
-        let text_bytes = if let Shape::Text { text, .. } = &shape { text.len() } else { 0 };
-        let _charge = Charge::new(&self.heap, 4 * size_of::<Request>() + 2 * text_bytes)?;
-        let drawing = self.extension::<Drawing>();
-        drawing.last_serial += 1;
-        let request = Request {
-            serial: drawing.last_serial,
-            command: DrawCommand { id, color, shape },
-            _charge,
-        };
-        drawing.requests.entry(id).or_default().push(request);
-        Ok(())
-    }
+/// -1 cancels all.
+pub fn cancel_drawing(vm: &mut Runtime, id: i32) {
+    let requests = &mut vm.extension::<Drawing>().requests;
+    if id == -1 { requests.clear() } else { _ = requests.remove(&id) }
+}
 
-    /// -1 cancels all.
-    pub(crate) fn cancel_drawing(&mut self, id: i32) {
-        let requests = &mut self.extension::<Drawing>().requests;
-        if id == -1 { requests.clear() } else { _ = requests.remove(&id) }
+/// Runs `OnDraw` on the current world's instances, and returns all that there is to render.
+pub fn draw(vm: &mut Runtime) -> Result<Picture> {
+    let drawing = vm.extension::<Drawing>();
+    if drawing.frame_start.is_some() {
+        fail!("cannot draw while drawing");
     }
+    let start = *drawing.frame_start.insert(drawing.last_serial);
+    let mut vertices = Vec::with_capacity(drawing.vertex_count);
+    let drawn = schedule::as_one_frame(vm, |vm| {
+        super::frames::draw(vm).and_then(|()| walls::fill_vertices(vm, &mut vertices))
+    });
+    let Drawing { picture, requests, frame_start, vertex_count, .. } = vm.extension();
+    let mut all: Vec<&Request> = requests.values().flatten().collect();
+    all.sort_unstable_by_key(|request| request.serial);
+    let commands = all.into_iter().map(|request| request.command.clone()).collect();
+    (*vertex_count, *frame_start) = (vertices.len(), None);
+    requests.retain(|_, list| {
+        list.truncate(list.partition_point(|request| request.serial <= start));
+        !list.is_empty()
+    });
+    drawn.map(|()| Picture { commands, wall_vertices: vertices, ..*picture })
 }

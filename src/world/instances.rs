@@ -8,7 +8,8 @@ use super::broad_phase::Mask;
 use crate::objects::{ChainId, Object};
 use crate::syntax::{Symbol, sym};
 use crate::value::{Handle, Result, Value, Vec3};
-use crate::vm::{NativeClass, Vm};
+use crate::vm::program::{self, NativeClass};
+use crate::vm::{Runtime, reload};
 
 // The positions of the class's members among an object's values.
 pub const POSITION: usize = 0;
@@ -27,9 +28,10 @@ pub struct Instances {
     by_chain: Vec<Vec<Handle>>,
 }
 
-pub fn define_class(vm: &mut Vm, class: Symbol) -> Result<()> {
+pub fn define_class(vm: &mut Runtime, class: Symbol) -> Result<()> {
     let help = "An object that takes part in frames: it steps, moves, collides and draws.";
-    vm.define_native_class(
+    program::define_native_class(
+        vm,
         class,
         Some(sym::SCRIPT_OBJECT),
         NativeClass { set_up: Some(Rc::new(enlist)), ..NativeClass::described(help) },
@@ -43,12 +45,12 @@ pub fn define_class(vm: &mut Vm, class: Symbol) -> Result<()> {
         ("visible", &Value::Bool(true)),
         ("depth", &none),
     ];
-    members
-        .into_iter()
-        .try_for_each(|(name, default)| vm.add_stored_property(class, name, default.clone()))
+    members.into_iter().try_for_each(|(name, default)| {
+        reload::add_stored_property(vm, class, name, default.clone())
+    })
 }
 
-fn enlist(vm: &mut Vm, object: Handle) -> Result<()> {
+fn enlist(vm: &mut Runtime, object: Handle) -> Result<()> {
     super::frames::start(vm);
     let chain = vm.shapes[vm.store[object].shape].chain.0 as usize;
     vm.with_extension(|vm, Instances { all, by_chain }| {
@@ -64,55 +66,53 @@ fn enlist(vm: &mut Vm, object: Handle) -> Result<()> {
     Ok(())
 }
 
-impl Vm {
-    /// The object, if it is in the current world and not being destroyed.
-    #[inline]
-    pub(crate) fn active(&self, object: Handle) -> Option<&Object> {
-        self.store.get(object).filter(|cell| cell.world == self.worlds.current && !cell.is_dying)
-    }
+/// The object, if it is in the current world and not being destroyed.
+#[inline]
+pub fn active_instance(vm: &Runtime, object: Handle) -> Option<&Object> {
+    vm.store
+        .get(object)
+        .filter(|cell| cell.world == vm.schedule.clock().current_world() && !cell.is_dying)
+}
 
-    /// Replaces `list` with all instances, in order of creation. Not all are [`Vm::active`].
-    pub(crate) fn list_instances(&mut self, list: &mut Vec<Handle>) {
-        list.clone_from(&self.extension::<Instances>().all);
-    }
+/// Replaces `list` with all instances, in order of creation. Not all are [`Runtime::active`].
+pub fn list_instances(vm: &mut Runtime, list: &mut Vec<Handle>) {
+    list.clone_from(&vm.extension::<Instances>().all);
+}
 
-    pub(crate) fn weed_instances(&mut self) {
-        self.with_extension(|vm, Instances { all, .. }| {
-            all.retain(|&object| vm.store.is_alive(object))
-        });
-    }
+pub fn weed_instances(vm: &mut Runtime) {
+    vm.with_extension(|vm, Instances { all, .. }| all.retain(|&object| vm.store.is_alive(object)));
+}
 
-    /// The chains that have had instances.
-    pub(crate) fn instance_chains(&mut self) -> Vec<ChainId> {
-        let lists = (0..).map(ChainId).zip(&self.extension::<Instances>().by_chain);
-        lists.filter(|(_, list)| !list.is_empty()).map(|(chain, _)| chain).collect()
-    }
+/// The chains that have had instances.
+pub fn instance_chains(vm: &mut Runtime) -> Vec<ChainId> {
+    let lists = (0..).map(ChainId).zip(&vm.extension::<Instances>().by_chain);
+    lists.filter(|(_, list)| !list.is_empty()).map(|(chain, _)| chain).collect()
+}
 
-    /// Calls `visit` on each active instance that has a namespace, in no particular order.
-    pub(crate) fn for_each_instance(
-        &mut self,
-        namespace: Symbol,
-        mut visit: impl FnMut(Handle, &Object),
-    ) {
-        self.with_extension(|vm, Instances { by_chain, .. }| {
-            for (chain, list) in (0..).map(ChainId).zip(by_chain) {
-                if !list.is_empty() && vm.shapes[chain].order.contains(&namespace) {
-                    list.retain(|&object| vm.store.is_alive(object));
-                    list.iter().for_each(|&object| {
-                        vm.active(object).into_iter().for_each(|cell| visit(object, cell))
-                    });
-                }
+/// Calls `visit` on each active instance that has a namespace, in no particular order.
+pub fn for_each_instance(
+    vm: &mut Runtime,
+    namespace: Symbol,
+    mut visit: impl FnMut(Handle, &Object),
+) {
+    vm.with_extension(|vm, Instances { by_chain, .. }| {
+        for (chain, list) in (0..).map(ChainId).zip(by_chain) {
+            if !list.is_empty() && vm.shapes[chain].order.contains(&namespace) {
+                list.retain(|&object| vm.store.is_alive(object));
+                list.iter().for_each(|&object| {
+                    active_instance(vm, object).into_iter().for_each(|cell| visit(object, cell))
+                });
             }
-        });
-    }
+        }
+    });
+}
 
-    /// The active instances that have a namespace, in order of creation.
-    pub(crate) fn instances_of(&mut self, namespace: Symbol) -> Vec<Handle> {
-        let mut found = Vec::new();
-        self.for_each_instance(namespace, |object, cell| found.push((cell.serial, object)));
-        found.sort_by_key(|&(serial, _)| serial);
-        found.into_iter().map(|(_, object)| object).collect()
-    }
+/// The active instances that have a namespace, in order of creation.
+pub fn instances_of(vm: &mut Runtime, namespace: Symbol) -> Vec<Handle> {
+    let mut found = Vec::new();
+    for_each_instance(vm, namespace, |object, cell| found.push((cell.serial, object)));
+    found.sort_by_key(|&(serial, _)| serial);
+    found.into_iter().map(|(_, object)| object).collect()
 }
 
 #[inline]

@@ -3,10 +3,11 @@
 use std::ffi::c_char;
 
 use super::natives::TinNative;
-use super::running::give_as;
-use super::values::{Given, TinName, TinObject, TinType, TinValue, give, script_type};
-use super::{TinVm, attempt, enter, required, slice, text};
-use crate::api::calling::Target;
+use super::running::{give_as, give_result};
+use super::values::{Given, TinName, TinObject, TinType, TinValue, give, import, script_type};
+use super::{TinVm, attempt, enter_runtime, required, slice, text};
+use crate::api::calling::{Target, call_from_host, check_method, check_signature};
+use crate::api::events::{connect_native, request_from_host};
 use crate::syntax::Type;
 use crate::value::{Handle, Result, Value};
 
@@ -28,7 +29,7 @@ pub unsafe extern "C" fn tin_function_new(
     count: usize,
     result: TinType,
 ) -> *mut TinFunction {
-    let made = enter(vm, |vm, _| {
+    let made = enter_runtime(vm, |vm, _| {
         let (name, result) = (text(name, "the name")?, script_type(result)?);
         let params = slice(params, count, "the types")?
             .iter()
@@ -36,10 +37,10 @@ pub unsafe extern "C" fn tin_function_new(
             .collect::<Result<Vec<_>>>()?;
         let target = Target::new(vm, name)?;
         match is_method {
-            true => vm.check_method(name, Some(&params), result)?,
+            true => check_method(vm, name, Some(&params), result)?,
             false => target
                 .callee(vm, None)
-                .and_then(|callee| vm.check_signature(&callee, Some(&params), result))?,
+                .and_then(|callee| check_signature(vm, &callee, Some(&params), result))?,
         }
         Ok(Box::into_raw(Box::new(TinFunction { target, is_method, result })))
     });
@@ -64,18 +65,19 @@ pub unsafe extern "C" fn tin_function_call(
     count: usize,
     result: *mut TinValue,
 ) -> bool {
-    attempt(vm, |vm, state| {
+    enter_runtime(vm, |vm, state| {
         let TinFunction { target, is_method, result: ty } = &*required(function, "the function")?;
         // A callback may free the handle, so nothing of it is used once the call has begun.
         let (ty, receiver) = (*ty, is_method.then_some(Handle(object)));
         let callee = target.callee(vm, receiver)?;
-        vm.call_from_host(&callee, receiver, Given::new(args, count)?, |vm| {
-            match vm.fiber.slot(0) {
+        call_from_host(vm, &callee, receiver, Given::new(args, count)?, |vm| {
+            match vm.stack.slot(0) {
                 value if value.ty() == ty && ty.is_plain() => give(value, vm, state, result),
-                _ => give_as(vm.fiber.slot_mut(0).take(), ty, vm, state, result),
+                _ => give_as(vm.stack.slot_mut(0).take(), ty, vm, state, result),
             }
         })
     })
+    .is_some()
 }
 
 /// Calls a global function by name, and gives its result as a `kind`.
@@ -90,7 +92,7 @@ pub unsafe extern "C" fn tin_call(
 ) -> bool {
     attempt(vm, |vm, state| {
         let ty = script_type(kind)?;
-        give_as(
+        give_result(
             vm.call::<Value>(text(name, "the name")?, Given::new(args, count)?)?,
             ty,
             vm,
@@ -113,7 +115,7 @@ pub unsafe extern "C" fn tin_call_method(
 ) -> bool {
     attempt(vm, |vm, state| {
         let ty = script_type(kind)?;
-        give_as(
+        give_result(
             vm.call_method::<Value>(
                 Handle(object),
                 text(name, "the name")?,
@@ -135,7 +137,7 @@ pub unsafe extern "C" fn tin_get_global(
     result: *mut TinValue,
 ) -> bool {
     attempt(vm, |vm, state| {
-        give_as(vm.get_global(text(name, "the name")?)?, script_type(kind)?, vm, state, result)
+        give_result(vm.get_global(text(name, "the name")?)?, script_type(kind)?, vm, state, result)
     })
 }
 
@@ -146,7 +148,7 @@ pub unsafe extern "C" fn tin_set_global(
     value: *const TinValue,
 ) -> bool {
     attempt(vm, |vm, _| {
-        let value = (*required(value, "the value")?).import(vm)?;
+        let value = import(vm, value)?;
         vm.set_global(text(name, "the name")?, value)
     })
 }
@@ -162,8 +164,10 @@ pub unsafe extern "C" fn tin_schedule(
     args: *const TinValue,
     count: usize,
 ) -> i32 {
-    enter(vm, |vm, _| vm.request(&function.function()?, ms, Given::new(args, count)?, repeats))
-        .unwrap_or(0)
+    enter_runtime(vm, |vm, _| {
+        request_from_host(vm, &function.function()?, ms, Given::new(args, count)?, repeats)
+    })
+    .unwrap_or(0)
 }
 
 /// Cancels a request or a task. An unknown id is ignored.
@@ -175,9 +179,9 @@ pub unsafe extern "C" fn tin_cancel(vm: *mut TinVm, request: i32) -> bool {
 /// Connects a native to a ripple. Its declaration is not used. Returns an id, or 0 on an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_connect(vm: *mut TinVm, ripple: TinName, handler: TinNative) -> i32 {
-    let user = handler.user(vm);
-    enter(vm, |vm, state| {
-        vm.connect_native(&ripple.ripple()?, handler.prototype(user, None, state)?)
+    let user = handler.user();
+    enter_runtime(vm, |vm, state| {
+        connect_native(vm, &ripple.ripple()?, handler.prototype(user, None, state)?)
     })
     .unwrap_or(0)
 }

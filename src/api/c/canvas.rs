@@ -3,8 +3,8 @@
 use std::ffi::c_char;
 
 use super::values::Arena;
-use super::{TinVm, attempt, required, text};
-use crate::world::drawing::{DrawCommand, Shape};
+use super::{TinVm, attempt, enter_runtime, required, text};
+use crate::world::drawing::{self, DrawCommand, Shape};
 
 /// One of the constants below.
 pub type TinShape = u32;
@@ -70,9 +70,9 @@ fn flat(&DrawCommand { id, color, ref shape }: &DrawCommand, arena: &mut Arena) 
 /// Runs `OnDraw`, and gives all that there is to render. Its buffers last until the next `tin_draw`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_draw(vm: *mut TinVm, picture: *mut TinPicture) -> bool {
-    attempt(vm, |vm, state| {
+    enter_runtime(vm, |vm, state| {
         required(picture, "the picture")?;
-        let (drawn, mut arena) = (vm.draw()?, Arena::default());
+        let (drawn, mut arena) = (drawing::draw(vm)?, Arena::default());
         let commands: Vec<_> =
             drawn.commands.iter().map(|command| flat(command, &mut arena)).collect();
         picture.write(TinPicture {
@@ -84,9 +84,10 @@ pub unsafe extern "C" fn tin_draw(vm: *mut TinVm, picture: *mut TinPicture) -> b
             commands: commands.as_ptr(),
             command_count: commands.len(),
         });
-        state.drawn.replace((commands, arena));
+        state.drawn.replace((drawn, commands, arena));
         Ok(())
     })
+    .is_some()
 }
 
 /// The code of the key that scripts call `KeyCode_name`, or 0 if there is none.

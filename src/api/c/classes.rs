@@ -5,12 +5,12 @@ use std::ffi::{c_char, c_void};
 use std::rc::Rc;
 
 use super::values::TinObject;
-use super::{TinRelease, TinVm, User, enter, required, text, text_or_empty};
-use crate::api::classes::{Address, HostClasses};
+use super::{TinRelease, TinVm, User, enter_runtime, required, text, text_or_empty};
+use crate::api::classes::{Address, HostClasses, add_host_class, register_data, set_constructor};
 use crate::objects::NativeData;
 use crate::syntax::{Symbol, sym};
 use crate::value::{Handle, Result, error, fail};
-use crate::vm::Vm;
+use crate::vm::{Runtime, program};
 
 /// One of the host's classes in one VM. It is never 0.
 pub type TinClass = u32;
@@ -60,7 +60,7 @@ impl Drop for Foreign {
 }
 
 impl ForeignClass {
-    pub fn find(vm: &mut Vm, class: TinClass) -> Result<Rc<ForeignClass>> {
+    pub fn find(vm: &mut Runtime, class: TinClass) -> Result<Rc<ForeignClass>> {
         let found =
             vm.extension::<ForeignClasses>().0.get((class as usize).wrapping_sub(1)).cloned();
         found.ok_or_else(|| error!("{class} is not a class of this VM"))
@@ -97,19 +97,23 @@ impl ForeignClass {
 /// An object's data as one of its classes, and what keeps that alive.
 #[inline]
 pub fn pointer_in<'a>(
-    vm: &'a Vm,
+    vm: &'a Runtime,
     object: Handle,
     class: &ForeignClass,
 ) -> Result<(*mut c_void, &'a NativeData)> {
     find_pointer(vm, object, class).ok_or_else(|| match vm.store.find(object) {
-        Ok(_) => error!("{} is not of the class {}", vm.describe(object), &vm.symbols[class.name]),
+        Ok(_) => error!(
+            "{} is not of the class {}",
+            program::describe(vm, object),
+            &vm.symbols[class.name]
+        ),
         Err(missing) => missing,
     })
 }
 
 #[inline(always)]
 pub fn find_pointer<'a>(
-    vm: &'a Vm,
+    vm: &'a Runtime,
     object: Handle,
     class: &ForeignClass,
 ) -> Option<(*mut c_void, &'a NativeData)> {
@@ -126,13 +130,14 @@ pub fn find_pointer<'a>(
 /// Registers a class. Returns 0 on an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_add_class(vm: *mut TinVm, info: TinClassInfo) -> TinClass {
-    let user = User::new(vm, info.user, info.release);
-    let added = enter(vm, |vm, state| {
+    let user = User { pointer: info.user, release: info.release };
+    let added = enter_runtime(vm, |vm, state| {
         let parent = Some(text_or_empty(info.parent, "the parent")?)
             .filter(|it| !it.is_empty())
             .unwrap_or("CScriptObject");
-        let parent = vm.known_namespace(parent)?;
-        let name = vm.add_host_class(
+        let parent = program::known_namespace(vm, parent)?;
+        let name = add_host_class(
+            vm,
             text(info.name, "the name")?,
             parent,
             text_or_empty(info.help, "the help")?,
@@ -147,10 +152,9 @@ pub unsafe extern "C" fn tin_add_class(vm: *mut TinVm, info: TinClassInfo) -> Ti
         classes.push(class.clone());
         let (number, state) = (classes.len() as TinClass, state.clone());
         if let Some(create) = create {
-            vm.set_constructor(name, move |vm| {
-                std::hint::black_box(&raw mut *vm);
+            set_constructor(vm, name, move |vm| {
                 state.is_error_stale.set(true);
-                let pointer = create(class.user.pointer());
+                let pointer = vm.lend(|_| create(class.user.pointer()))?;
                 if pointer.is_null() { Err(state.failure()) } else { Ok(class.data(pointer, true)) }
             });
         }
@@ -168,10 +172,10 @@ pub unsafe extern "C" fn tin_register_object(
     name: *const c_char,
     data: *mut c_void,
 ) -> TinObject {
-    let registered = enter(vm, |vm, _| {
+    let registered = enter_runtime(vm, |vm, _| {
         let class = ForeignClass::find(vm, owner)?;
         let (data, address) = class.data(required(data, "the data")?.cast_mut(), false);
-        vm.register_data(class.name, text_or_empty(name, "the name")?, data, address)
+        register_data(vm, class.name, text_or_empty(name, "the name")?, data, address)
     });
     registered.unwrap_or_default().0
 }
@@ -183,7 +187,7 @@ pub unsafe extern "C" fn tin_object_of(
     owner: TinClass,
     data: *const c_void,
 ) -> TinObject {
-    let found = enter(vm, |vm, _| {
+    let found = enter_runtime(vm, |vm, _| {
         let address =
             ForeignClass::find(vm, owner)?.address(required(data, "the data")?.cast_mut());
         match vm.extension::<HostClasses>().by_address.get(&address) {
@@ -202,7 +206,7 @@ pub unsafe extern "C" fn tin_data_of(
     object: TinObject,
     owner: TinClass,
 ) -> *mut c_void {
-    let found = enter(vm, |vm, state| {
+    let found = enter_runtime(vm, |vm, state| {
         let class = ForeignClass::find(vm, owner)?;
         let (pointer, data) = pointer_in(vm, Handle(object), &class)?;
         if state.natives.get() > 0 {

@@ -4,9 +4,8 @@
 //!
 //! - A pointer from the host is null, or valid as its declaration says. Null is always an error.
 //! - Numbers that stand for an enum are checked, never transmuted.
-//! - Every entry that runs the VM catches panics. One from Tin itself marks the VM as broken for good.
-//! - A callback that may call back in is handed the VM's pointer, so the compiler knows that the
-//!   VM may change. While any other callback runs, entries are refused.
+//! - An entry reaches the runtime only through its [`Vm`], which catches panics. So it is refused
+//!   during a callback, unless that is one that the runtime is lent to.
 #![expect(unsafe_code)]
 #![expect(unsafe_op_in_unsafe_fn, reason = "the invariants above cover every function here")]
 
@@ -22,15 +21,18 @@ mod variables;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char, c_void};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
+use crate::objects::NativeData;
 use crate::value::{Error, Result, Value, error};
-use crate::vm::Vm;
+use crate::vm::{Runtime, Vm};
+use crate::world::drawing::Picture;
 
 /// One scripting world. It is used by one thread at a time, and shares nothing with any other.
 pub struct TinVm {
-    vm: Vm,
+    /// Dropped by `tin_free`, while the rest can still refuse entries.
+    vm: ManuallyDrop<Vm>,
     state: Rc<State>,
 }
 
@@ -45,37 +47,31 @@ struct State {
     /// a callback gets results of its own.
     results: RefCell<Vec<values::Arena>>,
     /// Holds what the last picture points to.
-    drawn: RefCell<(Vec<canvas::TinDrawCommand>, values::Arena)>,
+    drawn: RefCell<(Picture, Vec<canvas::TinDrawCommand>, values::Arena)>,
     /// What a native has given to `tin_return`.
     returned: Cell<Option<Value>>,
     has_returned: Cell<bool>,
     /// How many natives are running, and the data that they have asked for.
     natives: Cell<usize>,
-    pinned: RefCell<Vec<crate::objects::NativeData>>,
+    pinned: RefCell<Vec<NativeData>>,
     /// How many entries are in progress.
     depth: Cell<usize>,
-    /// Set while a callback that may not call back in is running, and once the VM is being freed.
-    is_closed: Cell<bool>,
-    is_broken: Cell<bool>,
+    is_freed: Cell<bool>,
 }
 
 impl State {
-    /// Runs a callback during which entries are refused.
-    fn closed<T>(&self, callback: impl FnOnce() -> T) -> T {
-        let was_closed = self.is_closed.replace(true);
-        let result = callback();
-        self.is_closed.set(was_closed);
-        result
-    }
-
     /// Runs a native, and then lets go of the data that it has asked for.
     #[inline(always)]
-    fn in_native(&self, native: impl FnOnce() -> bool) -> bool {
+    fn in_native(&self, receiver: Option<NativeData>, native: impl FnOnce() -> bool) -> bool {
         let pinned = self.pinned.borrow().len();
         self.natives.set(self.natives.get() + 1);
         self.is_error_stale.set(true);
         let has_worked = native();
         self.natives.set(self.natives.get() - 1);
+        // If the object has been destroyed meanwhile, this is the last reference to its data.
+        if let Some(data) = receiver.filter(|data| Rc::strong_count(data) == 1) {
+            self.pinned.borrow_mut().push(data);
+        }
         if self.pinned.borrow().len() > pinned {
             self.unpin_from(pinned);
         }
@@ -134,14 +130,9 @@ pub type TinRelease = Option<unsafe extern "C" fn(user: *mut c_void)>;
 struct User {
     pointer: *mut c_void,
     release: TinRelease,
-    state: Option<Rc<State>>,
 }
 
 impl User {
-    unsafe fn new(vm: *mut TinVm, pointer: *mut c_void, release: TinRelease) -> User {
-        User { pointer, release, state: (!vm.is_null()).then(|| (*vm).state.clone()) }
-    }
-
     /// Through a method, so that a closure takes the whole of this and not just its pointer.
     fn pointer(&self) -> *mut c_void {
         self.pointer
@@ -150,46 +141,35 @@ impl User {
 
 impl Drop for User {
     fn drop(&mut self) {
-        let Some(release) = self.release else { return };
         // SAFETY: the host gave the two together.
-        let release = || unsafe { release(self.pointer) };
-        // Whatever owns this is half dropped.
-        self.state.as_ref().map_or_else(release, |state| state.closed(release));
+        self.release.inspect(|release| unsafe { release(self.pointer) });
     }
 }
 
 /// Runs the body of an entry. On an error, it keeps that for `tin_last_error` and gives `None`.
 #[inline]
-unsafe fn enter<T>(
+unsafe fn enter_runtime<T>(
     tin: *mut TinVm,
-    body: impl FnOnce(&mut Vm, &Rc<State>) -> Result<T>,
+    body: impl FnOnce(&mut Runtime, &Rc<State>) -> Result<T>,
 ) -> Option<T> {
     if tin.is_null() {
         return None;
     }
     let state = &(*tin).state;
-    let outcome = if state.is_closed.get() || state.is_broken.get() {
-        Err(refusal(state))
-    } else {
-        state.depth.set(state.depth.get() + 1);
-        let outcome = catch_unwind(AssertUnwindSafe(|| body(&mut (*tin).vm, state)));
-        state.depth.set(state.depth.get() - 1);
-        outcome.unwrap_or_else(|_| {
-            state.is_broken.set(true);
-            Err(refusal(state))
-        })
-    };
+    state.depth.set(state.depth.get() + 1);
+    let outcome =
+        if state.is_freed.get() { Err(Vm::busy()) } else { (*tin).vm.with(|vm| body(vm, state)) };
+    state.depth.set(state.depth.get() - 1);
     outcome.map_err(|error| state.set_error(error)).ok()
 }
 
-#[cold]
-fn refusal(state: &State) -> Error {
-    match state.is_broken.get() {
-        true => error!("an internal error has left this VM unusable"),
-        false => error!(
-            "the VM cannot be used from a sink, a loader, a `release` or an array's accessor, or while it is freed"
-        ),
-    }
+/// For an entry that uses the Rust API, through a handle of its own.
+#[inline]
+unsafe fn enter<T>(
+    tin: *mut TinVm,
+    body: impl FnOnce(&mut Vm, &Rc<State>) -> Result<T>,
+) -> Option<T> {
+    enter_runtime(tin, |vm, state| vm.lend(|vm| body(vm, state))?)
 }
 
 /// [`enter`] for an entry that only says whether it worked.

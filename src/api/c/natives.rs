@@ -5,12 +5,15 @@ use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 use super::classes::{ForeignClass, TinClass, pointer_in};
-use super::values::{Arena, TIN_FLOAT, TIN_INT, TinObject, TinType, TinValue, VOID, script_type};
-use super::{State, TinRelease, TinVm, User, attempt, required, slice, text};
+use super::values::{
+    Arena, TIN_FLOAT, TIN_INT, TinObject, TinType, TinValue, VOID, import, script_type,
+};
+use super::{State, TinRelease, TinVm, User, attempt, enter_runtime, required, slice, text};
+use crate::api::registering::register_native;
 use crate::bind::{Declaration, Prototype};
 use crate::syntax::Type;
 use crate::value::{self, Result, Value, error};
-use crate::vm::Vm;
+use crate::vm::Runtime;
 
 /// One call of a native. It may call back into scripts through `vm`.
 #[repr(C)]
@@ -47,8 +50,8 @@ pub struct TinNative {
 }
 
 impl TinNative {
-    pub(super) unsafe fn user(&self, vm: *mut TinVm) -> User {
-        User::new(vm, self.user, self.release)
+    pub(super) fn user(&self) -> User {
+        User { pointer: self.user, release: self.release }
     }
 
     pub(super) unsafe fn prototype(
@@ -65,13 +68,13 @@ impl TinNative {
             value::fail!("a parameter cannot be void");
         }
         let (result, state) = (script_type(self.result)?, state.clone());
-        let call = move |vm: &mut Vm, mut args: &[&Value]| {
-            let (mut object, mut data, mut _kept) = (0, std::ptr::null_mut(), None);
+        let call = move |vm: &mut Runtime, mut args: &[&Value]| {
+            let (mut object, mut data, mut kept) = (0, std::ptr::null_mut(), None);
             if let Some(class) = &class
                 && let Some(receiver) = args.split_off_first()
             {
                 object = receiver.handle().0;
-                (data, _kept) = pointer_in(vm, receiver.handle(), class)
+                (data, kept) = pointer_in(vm, receiver.handle(), class)
                     .map(|(data, kept)| (data, Some(kept.clone())))?;
             }
             let (mut arena, mut few, mut many) =
@@ -95,8 +98,7 @@ impl TinNative {
                 count: args.len(),
                 result: VOID,
             };
-            std::hint::black_box(&raw mut *vm);
-            let has_worked = state.in_native(|| function(&mut call));
+            let has_worked = vm.lend(|_| state.in_native(kept, || function(&mut call)))?;
             if has_worked && !state.has_returned.get() {
                 match (result, call.result.kind) {
                     (Type::Void, _) => return Ok(Value::Void),
@@ -120,7 +122,7 @@ impl TinNative {
 /// What a native has given, as a `ty`. `result` is `None` if it has failed.
 #[inline(never)]
 unsafe fn conclude(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     state: &State,
     result: Option<&TinValue>,
     ty: Type,
@@ -138,13 +140,15 @@ unsafe fn conclude(
 /// Registers a global function. It replaces any of the same name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_add_function(vm: *mut TinVm, native: TinNative) -> bool {
-    let user = native.user(vm);
-    attempt(vm, |vm, state| {
-        vm.register(
+    let user = native.user();
+    enter_runtime(vm, |vm, state| {
+        register_native(
+            vm,
             Declaration::parse(text(native.declaration, "the declaration")?),
             native.prototype(user, None, state)?,
         )
     })
+    .is_some()
 }
 
 /// Registers a method of one of the host's classes. Its object is not among its parameters.
@@ -154,22 +158,23 @@ pub unsafe extern "C" fn tin_add_method(
     owner: TinClass,
     native: TinNative,
 ) -> bool {
-    let user = native.user(vm);
-    attempt(vm, |vm, state| {
+    let user = native.user();
+    enter_runtime(vm, |vm, state| {
         let class = ForeignClass::find(vm, owner)?;
         let namespace = vm.symbols[class.name].to_owned();
         let declaration = Declaration {
             namespace: &namespace,
             ..Declaration::parse(text(native.declaration, "the declaration")?)
         };
-        vm.register(declaration, native.prototype(user, Some(class), state)?)
+        register_native(vm, declaration, native.prototype(user, Some(class), state)?)
     })
+    .is_some()
 }
 
 /// Copies a native's result now, as the last thing that the native does: `return tin_return(…);`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_return(vm: *mut TinVm, value: *const TinValue) -> bool {
-    attempt(vm, |vm, state| {
+    enter_runtime(vm, |vm, state| {
         if state.natives.get() == 0 {
             value::fail!("`tin_return` was called outside a native");
         }
@@ -177,6 +182,7 @@ pub unsafe extern "C" fn tin_return(vm: *mut TinVm, value: *const TinValue) -> b
         state.has_returned.set(true);
         Ok(())
     })
+    .is_some()
 }
 
 /// Registers a `const` global. An enum is one of these for each value, named `Enum_Value`.
@@ -187,7 +193,7 @@ pub unsafe extern "C" fn tin_add_constant(
     value: *const TinValue,
 ) -> bool {
     attempt(vm, |vm, _| {
-        let value = (*required(value, "the value")?).import(vm)?;
+        let value = import(vm, value)?;
         vm.constant(text(declaration, "the declaration")?, value)
     })
 }

@@ -2,12 +2,14 @@
 
 use std::ffi::c_char;
 
-use super::running::give_as;
-use super::values::{TinObject, TinType, TinValue, script_type};
-use super::{TinVm, attempt, enter, required, slice, text, text_or_empty};
+use super::running::{give_as, give_result};
+use super::values::{TinObject, TinType, TinValue, import, script_type};
+use super::{TinVm, attempt, enter, enter_runtime, required, slice, text, text_or_empty};
+use crate::api::objects::objects_with;
 use crate::bind::IntoScript;
 use crate::syntax::Type;
 use crate::value::{EditMode, Handle, Result, error};
+use crate::vm::{lifecycle, program};
 
 /// What scripts may do with a property from outside its object: one of the constants below.
 pub type TinEditMode = u32;
@@ -42,13 +44,17 @@ pub unsafe extern "C" fn tin_create(
 /// alive afterwards, as it is during its own `OnDestroy`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_destroy(vm: *mut TinVm, object: TinObject) -> bool {
-    attempt(vm, |vm, _| {
-        vm.destroy(Handle(object))?;
-        if vm.is_alive(Handle(object)) {
-            crate::value::fail!("{} is being destroyed already", vm.describe(Handle(object)));
+    enter_runtime(vm, |vm, _| {
+        lifecycle::destroy_now(vm, Handle(object))?;
+        if vm.store.is_alive(Handle(object)) {
+            crate::value::fail!(
+                "{} is being destroyed already",
+                program::describe(vm, Handle(object))
+            );
         }
         Ok(())
     })
+    .is_some()
 }
 
 #[unsafe(no_mangle)]
@@ -81,15 +87,16 @@ pub unsafe extern "C" fn tin_list_objects(
     name: *const c_char,
     result: *mut TinValue,
 ) -> bool {
-    attempt(vm, |vm, state| {
+    enter_runtime(vm, |vm, state| {
         give_as(
-            vm.objects(text(name, "the namespace")?).into_script(vm)?,
+            objects_with(vm, text(name, "the namespace")?).into_script(vm)?,
             Type::Any,
             vm,
             state,
             result,
         )
     })
+    .is_some()
 }
 
 /// Reads a member as a `kind`. Edit modes do not restrict the host.
@@ -102,7 +109,7 @@ pub unsafe extern "C" fn tin_get_member(
     result: *mut TinValue,
 ) -> bool {
     attempt(vm, |vm, state| {
-        give_as(
+        give_result(
             vm.get_member(Handle(object), text(name, "the name")?)?,
             script_type(kind)?,
             vm,
@@ -121,7 +128,7 @@ pub unsafe extern "C" fn tin_set_member(
     value: *const TinValue,
 ) -> bool {
     attempt(vm, |vm, _| {
-        let value = (*required(value, "the value")?).import(vm)?;
+        let value = import(vm, value)?;
         vm.set_member(Handle(object), text(name, "the name")?, value)
     })
 }
@@ -153,7 +160,7 @@ pub unsafe extern "C" fn tin_declare_property(
     mode: TinEditMode,
 ) -> bool {
     attempt(vm, |vm, _| {
-        let initial = (*required(initial, "the default")?).import(vm)?;
+        let initial = import(vm, required(initial, "the default")?)?;
         vm.declare_property(
             text(class_name, "the class")?,
             text(declaration, "the declaration")?,

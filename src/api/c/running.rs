@@ -2,23 +2,27 @@
 
 use std::ffi::{CString, c_char, c_void};
 use std::io;
+use std::mem::ManuallyDrop;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::errors::{TinError, view};
 use super::values::{Arena, TinType, TinValue, give, script_type};
-use super::{State, TinRelease, TinVm, User, attempt, enter, required, slice, text};
+use super::{State, TinRelease, TinVm, User, attempt, enter, enter_runtime, required, slice, text};
 use crate::debug::DebugAddress;
 use crate::syntax::Type;
 use crate::value::{self, error};
-use crate::vm::{InterruptHandle, Limits, Loader, Vm};
+use crate::vm::reload::{self, Loader};
+use crate::vm::{InterruptHandle, Limits, Runtime, Vm};
 
 /// Makes a VM with the built-ins, a fixed random seed, the default limits and no access to files.
 #[unsafe(no_mangle)]
 pub extern "C" fn tin_new() -> *mut TinVm {
     let state = Rc::new(State::default());
-    let vm = Box::into_raw(Box::new(TinVm { vm: Vm::new(), state: state.clone() }));
+    let vm =
+        Box::into_raw(Box::new(TinVm { vm: ManuallyDrop::new(Vm::new()), state: state.clone() }));
     state.vm.set(vm);
     vm
 }
@@ -30,10 +34,13 @@ pub unsafe extern "C" fn tin_free(vm: *mut TinVm) -> bool {
         return true;
     }
     let state = (*vm).state.clone();
-    if state.depth.get() > 0 || state.is_closed.replace(true) {
+    if state.depth.get() > 0 || state.is_freed.replace(true) {
         return super::errors::tin_fail(vm, c"a VM cannot be freed while it is running".as_ptr());
     }
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop(Box::from_raw(vm)))).is_ok()
+    let last_handle = ManuallyDrop::take(&mut (*vm).vm);
+    let outcome = catch_unwind(AssertUnwindSafe(|| drop(last_handle)));
+    drop(Box::from_raw(vm));
+    outcome.is_ok()
 }
 
 /// Compiles hot code to machine code, or stops doing so. True if it will now: the library must
@@ -181,12 +188,10 @@ pub unsafe extern "C" fn tin_on_print(
     user: *mut c_void,
     release: TinRelease,
 ) -> bool {
-    let user = User::new(vm, user, release);
-    attempt(vm, |vm, state| {
-        let (sink, state) = (required_sink(sink)?, state.clone());
-        vm.on_print(move |line| {
-            state.closed(|| sink(user.pointer(), Arena::default().text(line), line.len()))
-        });
+    let user = User { pointer: user, release };
+    attempt(vm, |vm, _| {
+        let sink = required_sink(sink)?;
+        vm.on_print(move |line| sink(user.pointer(), Arena::default().text(line), line.len()));
         Ok(())
     })
 }
@@ -199,12 +204,12 @@ pub unsafe extern "C" fn tin_on_error(
     user: *mut c_void,
     release: TinRelease,
 ) -> bool {
-    let user = User::new(vm, user, release);
-    attempt(vm, |vm, state| {
-        let (sink, state) = (required_sink(sink)?, state.clone());
+    let user = User { pointer: user, release };
+    attempt(vm, |vm, _| {
+        let sink = required_sink(sink)?;
         vm.on_error(move |diagnostic| {
             let mut arena = Arena::default();
-            state.closed(|| sink(user.pointer(), &view(diagnostic, &mut arena)));
+            sink(user.pointer(), &view(diagnostic, &mut arena));
         });
         Ok(())
     })
@@ -241,7 +246,7 @@ pub struct TinLoader {
     pub release: TinRelease,
 }
 
-struct HostLoader(TinLoader, User, Rc<State>);
+struct HostLoader(TinLoader, User);
 
 impl Loader for HostLoader {
     fn read(&self, path: &Path, most: usize) -> io::Result<Vec<u8>> {
@@ -249,9 +254,10 @@ impl Loader for HostLoader {
             (CString::new(&*self.identity(path).to_string_lossy())?, std::ptr::null(), 0);
         // SAFETY: the host has promised that what it points to lasts until the next callback.
         unsafe {
-            let is_found = self.0.read.is_some_and(|read| {
-                self.2.closed(|| read(self.1.pointer(), path.as_ptr(), &mut bytes, &mut size))
-            });
+            let is_found = self
+                .0
+                .read
+                .is_some_and(|read| read(self.1.pointer(), path.as_ptr(), &mut bytes, &mut size));
             let bytes = slice(bytes.cast::<u8>(), size.min(most.saturating_add(1)), "")
                 .ok()
                 .filter(|_| is_found);
@@ -267,7 +273,7 @@ impl Loader for HostLoader {
         let call = |write: unsafe extern "C" fn(_, _, _, _) -> _| unsafe {
             write(self.1.pointer(), path.as_ptr(), bytes.as_ptr().cast(), bytes.len())
         };
-        if self.2.closed(|| self.0.write.is_some_and(call)) {
+        if self.0.write.is_some_and(call) {
             Ok(())
         } else {
             Err(io::Error::other("the host's loader did not write it"))
@@ -277,10 +283,10 @@ impl Loader for HostLoader {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_set_loader(vm: *mut TinVm, loader: TinLoader) -> bool {
-    let user = User::new(vm, loader.user, loader.release);
-    attempt(vm, |vm, state| {
+    let user = User { pointer: loader.user, release: loader.release };
+    attempt(vm, |vm, _| {
         loader.read.ok_or_else(|| error!("the loader's `read` is a null pointer"))?;
-        vm.set_loader(HostLoader(loader, user, state.clone()));
+        vm.set_loader(HostLoader(loader, user));
         Ok(())
     })
 }
@@ -304,9 +310,9 @@ pub unsafe extern "C" fn tin_eval(
     kind: TinType,
     result: *mut TinValue,
 ) -> bool {
-    attempt(vm, |vm, state| {
+    enter_runtime(vm, |vm, state| {
         let (ty, value) =
-            (script_type(kind)?, vm.evaluate(text(code, "the code")?, &[], Vec::new())?);
+            (script_type(kind)?, reload::evaluate(vm, text(code, "the code")?, &[], Vec::new())?);
         give_as(
             value.clone(),
             if value.ty() == Type::Void { Type::Void } else { ty },
@@ -315,6 +321,7 @@ pub unsafe extern "C" fn tin_eval(
             result,
         )
     })
+    .is_some()
 }
 
 /// Converts a result, and writes it for the host. Anything converts to void.
@@ -322,7 +329,7 @@ pub unsafe extern "C" fn tin_eval(
 pub unsafe fn give_as(
     value: value::Value,
     ty: Type,
-    vm: &mut Vm,
+    vm: &mut Runtime,
     state: &State,
     out: *mut TinValue,
 ) -> value::Result<()> {
@@ -341,15 +348,16 @@ pub unsafe extern "C" fn tin_convert(
     kind: TinType,
     result: *mut TinValue,
 ) -> bool {
-    attempt(vm, |vm, state| {
+    enter_runtime(vm, |vm, state| {
         give_as((*required(value, "the value")?).import(vm)?, script_type(kind)?, vm, state, result)
     })
+    .is_some()
 }
 
 /// Whether text stops in the middle of a statement, so that a console should read more.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_is_unfinished(code: *const c_char) -> bool {
-    text(code, "").is_ok_and(Vm::is_unfinished)
+    text(code, "").is_ok_and(|code| catch_unwind(|| Vm::is_unfinished(code)).unwrap_or(false))
 }
 
 /// Runs a file, from the root folder or the loader.
@@ -388,4 +396,15 @@ pub unsafe extern "C" fn tin_time(vm: *mut TinVm) -> f64 {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_declarations(vm: *mut TinVm) -> *const c_char {
     enter(vm, |vm, state| Ok(state.keep_text(&vm.declarations()))).unwrap_or_default()
+}
+
+/// [`give_as`] for an entry that uses the Rust API.
+pub unsafe fn give_result(
+    value: value::Value,
+    ty: Type,
+    vm: &Vm,
+    state: &State,
+    out: *mut TinValue,
+) -> value::Result<()> {
+    vm.with(|vm| give_as(value, ty, vm, state, out))
 }

@@ -2,11 +2,11 @@
 
 use std::ffi::c_char;
 
-use super::{State, slice, text, text_or_empty};
+use super::{State, required, slice, text, text_or_empty};
 use crate::bind::{Data, FromScript, FunctionRef, IntoScript, RippleRef, Scope};
 use crate::syntax::Type;
 use crate::value::{Handle, Heap, Result, Str, Value, error, fail};
-use crate::vm::Vm;
+use crate::vm::{Runtime, Vm};
 
 /// An object's handle, or 0 for null. A dead one is safe to use, and is an error.
 pub type TinObject = u64;
@@ -129,7 +129,7 @@ impl Arena {
     }
 
     #[inline(always)]
-    pub fn export(&mut self, value: &Value, vm: &Vm, out: &mut TinValue) -> Result<()> {
+    pub fn export(&mut self, value: &Value, vm: &Runtime, out: &mut TinValue) -> Result<()> {
         match *value {
             Value::Int(integer) => (out.kind, out.data.integer) = (TIN_INT, integer),
             Value::Float(real) => (out.kind, out.data.real) = (TIN_FLOAT, real),
@@ -139,7 +139,7 @@ impl Arena {
     }
 
     #[inline(never)]
-    fn export_other(&mut self, value: &Value, vm: &Vm, out: &mut TinValue) -> Result<()> {
+    fn export_other(&mut self, value: &Value, vm: &Runtime, out: &mut TinValue) -> Result<()> {
         if !self.export_scalar(value, out) {
             *out = self.data(&Data::from_typed(value, vm)?);
         }
@@ -219,7 +219,7 @@ impl Arena {
 
 /// Writes a result for the host, unless it wants none.
 #[inline(always)]
-pub unsafe fn give(value: &Value, vm: &Vm, state: &State, out: *mut TinValue) -> Result<()> {
+pub unsafe fn give(value: &Value, vm: &Runtime, state: &State, out: *mut TinValue) -> Result<()> {
     let Some(out) = out.as_mut() else { return Ok(()) };
     let mut arena = Arena::default();
     arena.export(value, vm, out)?;
@@ -248,7 +248,7 @@ impl TinValue {
     }
 
     #[inline]
-    pub unsafe fn import(&self, vm: &mut Vm) -> Result<Value> {
+    pub unsafe fn import(&self, vm: &mut Runtime) -> Result<Value> {
         match self.import_scalar(&vm.heap) {
             Some(scalar) => scalar,
             None if self.kind == TIN_OBJECT => Handle(self.data.object).into_script(vm),
@@ -269,7 +269,7 @@ impl TinValue {
     }
 
     #[inline(never)]
-    unsafe fn to_data(self, vm: &mut Vm, depth: usize) -> Result<Data> {
+    unsafe fn to_data(self, vm: &mut Runtime, depth: usize) -> Result<Data> {
         crate::value::check_depth(depth.saturating_sub(1), "copy")?;
         let mut inner = |item: &TinValue| item.to_data(vm, depth + 1);
         Ok(match self.kind {
@@ -345,7 +345,7 @@ impl crate::bind::Arguments for Given<'_> {
     }
 
     #[inline(always)]
-    fn for_each(self, vm: &mut Vm, mut take: impl FnMut(&mut Vm, Value)) -> Result<()> {
+    fn for_each(self, vm: &mut Runtime, mut take: impl FnMut(&mut Runtime, Value)) -> Result<()> {
         // SAFETY: `new` was given valid values.
         unsafe {
             for arg in self.0 {
@@ -359,4 +359,9 @@ impl crate::bind::Arguments for Given<'_> {
         }
         Ok(())
     }
+}
+
+/// A value that the host must give.
+pub unsafe fn import(vm: &Vm, value: *const TinValue) -> Result<Value> {
+    vm.with(|vm| (*required(value, "the value")?).import(vm))
 }

@@ -6,12 +6,14 @@ use std::rc::{Rc, Weak};
 use super::classes::{ForeignClass, TinClass, find_pointer, pointer_in};
 use super::objects::{TinEditMode, edit_mode};
 use super::values::{Arena, TIN_OBJECT, TinType, TinValue, VOID, script_type};
-use super::{State, TinRelease, TinVm, User, attempt, text};
-use crate::api::registering::check_scalar;
+use super::{State, TinRelease, TinVm, User, enter_runtime, text};
+use crate::api::classes::{add_native_member, life_of};
+use crate::api::registering::{check_scalar, register_array, register_global};
 use crate::objects::View;
 use crate::syntax::Type;
 use crate::value::{self, Array, Handle, Heap, HostArray, Result, Value, error, fail};
-use crate::vm::{Accessor, Vm};
+use crate::vm::Runtime;
+use crate::vm::program::Accessor;
 
 /// A member or a global in the host's memory: at a fixed place, or behind `get` and `set`.
 #[repr(C)]
@@ -66,7 +68,7 @@ impl Variable {
         info: TinVariable,
         user: User,
         class: Option<Rc<ForeignClass>>,
-        vm: &Vm,
+        vm: &Runtime,
         state: &Rc<State>,
     ) -> Result<Rc<Variable>> {
         let ty = check_scalar(script_type(info.kind)?)?;
@@ -162,7 +164,7 @@ impl Variable {
     }
 
     /// The object's data, noted in the object so that typed code can go straight there next time.
-    fn view(&self, vm: &mut Vm, object: Handle) -> Option<*mut c_void> {
+    fn view(&self, vm: &mut Runtime, object: Handle) -> Option<*mut c_void> {
         let class = self.class.as_ref()?;
         let (data, _) = find_pointer(vm, object, class)?;
         let view = View { class: Rc::as_ptr(class).addr(), address: data.expose_provenance() };
@@ -174,7 +176,7 @@ impl Variable {
     #[inline]
     fn with_data<T>(
         &self,
-        vm: &mut Vm,
+        vm: &mut Runtime,
         object: Handle,
         access: impl FnOnce(*mut c_void) -> Result<T>,
     ) -> Result<T> {
@@ -183,26 +185,29 @@ impl Variable {
         if self.info.get.is_none() {
             return access(data);
         }
-        let _kept = found.map(|(_, kept)| kept.clone());
-        std::hint::black_box(&raw mut *vm);
-        access(data)
+        let kept = found.map(|(_, kept)| kept.clone());
+        vm.lend(|_| {
+            let outcome = access(data);
+            drop(kept);
+            outcome
+        })?
     }
 }
 
 impl Accessor for Rc<Variable> {
-    fn get(&self, vm: &mut Vm, object: Handle) -> Result<Value> {
+    fn get(&self, vm: &mut Runtime, object: Handle) -> Result<Value> {
         if self.info.count > 0 {
             let data = self.with_data(vm, object, Ok)?;
-            return self.array(data, Some(vm.life_of(object)?));
+            return self.array(data, Some(life_of(vm, object)?));
         }
         // SAFETY: the data is that of a live object of the variable's class.
         match self.with_data(vm, object, |data| unsafe { self.read(data, 0) }) {
-            Ok(Value::Object(found)) => Ok(Value::Object(vm.admit(found))),
+            Ok(Value::Object(found)) => Ok(Value::Object(vm.store.admit(found))),
             other => other,
         }
     }
 
-    fn set(&self, vm: &mut Vm, object: Handle, value: Value) -> Result<()> {
+    fn set(&self, vm: &mut Runtime, object: Handle, value: Value) -> Result<()> {
         if self.info.count > 0 {
             return value::assign(&mut self.get(vm, object)?, value);
         }
@@ -218,20 +223,20 @@ impl Accessor for Rc<Variable> {
         Some((Rc::as_ptr(self.class.as_ref()?).addr(), self.info.place))
     }
 
-    fn peek(&self, vm: &mut Vm, object: Handle) -> Option<u32> {
+    fn peek(&self, vm: &mut Runtime, object: Handle) -> Option<u32> {
         let data = self.view(vm, object)?;
         // SAFETY: as above.
         Some(unsafe { self.at::<u32>(data, 0).read_unaligned() })
     }
 
-    fn poke(&self, vm: &mut Vm, object: Handle, bits: u32) -> Option<()> {
+    fn poke(&self, vm: &mut Runtime, object: Handle, bits: u32) -> Option<()> {
         let data = self.view(vm, object)?;
         // SAFETY: as above.
         unsafe { self.at::<u32>(data, 0).write_unaligned(bits) };
         Some(())
     }
 
-    fn is_state(&self, _: &mut Vm, _: Handle) -> bool {
+    fn is_state(&self, _: &mut Runtime, _: Handle) -> bool {
         self.info.get.is_none() || self.info.set.is_some()
     }
 }
@@ -254,27 +259,28 @@ impl HostArray for Elements {
 
     fn get(&self, index: usize) -> Result<Value> {
         // SAFETY: the array has just checked the index against the count, so the object is alive.
-        self.variable.state.closed(|| unsafe { self.variable.read(self.data, index) })
+        unsafe { self.variable.read(self.data, index) }
     }
 
     fn set(&self, index: usize, value: Value) -> Result<()> {
         // SAFETY: as above.
-        self.variable.state.closed(|| unsafe { self.variable.write(self.data, index, &value) })
+        unsafe { self.variable.write(self.data, index, &value) }
     }
 }
 
 /// Registers a global. Its memory must last as long as the VM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tin_add_global(vm: *mut TinVm, variable: TinVariable) -> bool {
-    let user = User::new(vm, variable.user, variable.release);
-    attempt(vm, |vm, state| {
+    let user = User { pointer: variable.user, release: variable.release };
+    enter_runtime(vm, |vm, state| {
         let declaration = text(variable.declaration, "the declaration")?;
         let variable = Variable::new(variable, user, None, vm, state)?;
         match variable.info.count {
-            0 => vm.register_global(declaration, variable.ty, Rc::new(variable)),
-            _ => vm.register_array(declaration, variable.array(std::ptr::null_mut(), None)?),
+            0 => register_global(vm, declaration, variable.ty, Rc::new(variable)),
+            _ => register_array(vm, declaration, variable.array(std::ptr::null_mut(), None)?),
         }
     })
+    .is_some()
 }
 
 /// Registers a member of one of the host's classes.
@@ -284,8 +290,8 @@ pub unsafe extern "C" fn tin_add_member(
     owner: TinClass,
     variable: TinVariable,
 ) -> bool {
-    let user = User::new(vm, variable.user, variable.release);
-    attempt(vm, |vm, state| {
+    let user = User { pointer: variable.user, release: variable.release };
+    enter_runtime(vm, |vm, state| {
         let (class, declaration, mode) = (
             ForeignClass::find(vm, owner)?,
             text(variable.declaration, "the declaration")?,
@@ -293,6 +299,7 @@ pub unsafe extern "C" fn tin_add_member(
         );
         let (name, variable) = (class.name, Variable::new(variable, user, Some(class), vm, state)?);
         let ty = if variable.info.count > 0 { variable.ty.array() } else { variable.ty };
-        vm.add_native_member(name, declaration, ty, mode, Rc::new(variable))
+        add_native_member(vm, name, declaration, ty, mode, Rc::new(variable))
     })
+    .is_some()
 }

@@ -16,9 +16,10 @@ use crate::syntax::{Symbol, Type, sym};
 use crate::value::{
     self, Array, Charge, Entry, Handle, Key, Result, RippleScope, Str, Table, Value, Vec3, quoted,
 };
-use crate::vm::{Pending, Vm};
+use crate::vm::reload::{self, Pending};
+use crate::vm::{Runtime, lifecycle, program};
 
-pub fn read(vm: &mut Vm, text: &str, replace: Handle) -> Result<Snapshot> {
+pub fn read(vm: &mut Runtime, text: &str, replace: Handle) -> Result<Snapshot> {
     let mut file = Json::parse(text)?.fields()?;
     match file.optional("format").map(Json::get::<Cow<str>>) {
         Some(Ok(format)) if format == FORMAT => {}
@@ -79,7 +80,7 @@ fn stand_in(id: Json) -> Result<Handle> {
 }
 
 /// Checks that the objects form trees, and that worlds and sets are what they are said to be.
-fn check_ties(vm: &Vm, snapshot: &Snapshot) -> Result<(), (usize, &'static str)> {
+fn check_ties(vm: &Runtime, snapshot: &Snapshot) -> Result<(), (usize, &'static str)> {
     let Snapshot { objects, positions, .. } = snapshot;
     let is_a = |position: usize, class| vm.shapes[objects[position].chain].order.contains(&class);
     let mut has_parent = vec![false; objects.len()];
@@ -125,7 +126,7 @@ fn check_ties(vm: &Vm, snapshot: &Snapshot) -> Result<(), (usize, &'static str)>
 }
 
 struct Reader<'a> {
-    vm: &'a mut Vm,
+    vm: &'a mut Runtime,
     /// The objects that go with the one to be replaced, and so cannot be referred to.
     going: HashSet<Handle>,
     positions: HashMap<Handle, usize>,
@@ -136,10 +137,12 @@ impl Reader<'_> {
     fn object(&mut self, mut fields: Fields) -> Result<State> {
         let class = fields.required("class")?;
         let named = fields.optional("namespace").map(Json::get::<Cow<str>>).transpose()?;
-        let chain = self.vm.known_namespace(&class.get::<Cow<str>>()?).and_then(|known| {
-            let named = named.map(|named| self.vm.known_namespace(&named)).transpose()?;
-            self.vm.chain_with(named, known)
-        });
+        let chain =
+            program::known_namespace(self.vm, &class.get::<Cow<str>>()?).and_then(|known| {
+                let named =
+                    named.map(|named| program::known_namespace(self.vm, &named)).transpose()?;
+                lifecycle::chain_with(self.vm, named, known)
+            });
         let chain = chain.map_err(|error| class.error(error.message()))?;
         let mut state =
             State { handle: stand_in(fields.required("id")?)?, chain, ..State::default() };
@@ -190,7 +193,7 @@ impl Reader<'_> {
         };
         let ty = Type::from_name(&name, &self.vm.symbols).filter(|&ty| {
             match ty.element().unwrap_or(ty) {
-                Type::Struct(name) => self.vm.classes.layout(name).is_some(),
+                Type::Struct(name) => self.vm.program.classes().layout(name).is_some(),
                 element => element != Type::Void && ty != Type::Any,
             }
         });
@@ -212,7 +215,7 @@ impl Reader<'_> {
             Type::Table => self.table(json, depth + 1),
             Type::Struct(name) => {
                 let fields = self.named_values(json, depth + 1)?;
-                self.vm.struct_from_fields(name, fields, &mut self.initializers)
+                reload::struct_from_fields(self.vm, name, fields, &mut self.initializers)
             }
             Type::Any => self.typed(json, depth),
             _ => self.scalar(ty, json),
@@ -251,8 +254,7 @@ impl Reader<'_> {
         let name = self.vm.intern_charged(&fields.required("name")?.get::<Cow<str>>()?)?;
         let scope = match may_be_of_class.then(|| fields.optional("class")).flatten() {
             Some(class) => RippleScope::Class(
-                self.vm
-                    .known_namespace(&class.get::<Cow<str>>()?)
+                program::known_namespace(self.vm, &class.get::<Cow<str>>()?)
                     .map_err(|it| class.error(it.message()))?,
             ),
             None => RippleScope::Proxy(self.reference(fields.required("of")?)?),
@@ -320,7 +322,11 @@ impl Reader<'_> {
                 let name = class.get::<Cow<str>>()?;
                 let class = self.vm.symbols.find(&name).unwrap_or_default();
                 (
-                    self.vm.limited_object(class, self.vm.worlds.current),
+                    lifecycle::limited_object(
+                        self.vm,
+                        class,
+                        self.vm.schedule.clock().current_world(),
+                    ),
                     format!("object of the limited class {name}"),
                 )
             }

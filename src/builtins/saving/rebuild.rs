@@ -4,13 +4,16 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::snapshot::{Snapshot, State, gather, map_handles};
+use super::snapshot::{Snapshot, State, gather};
 use crate::builtins::sets::iterator_construction;
 use crate::compile::{Access, Initial};
 use crate::objects::{ChainId, Storage};
 use crate::syntax::{Symbol, sym};
 use crate::value::{self, Handle, Result, Value, fail};
-use crate::vm::{Birth, Blueprint, Construction, MemberEdit, Pending, PropertyKind, Vm};
+use crate::vm::lifecycle::{self, Birth, Blueprint};
+use crate::vm::program::{self, Construction, PropertyKind};
+use crate::vm::reload::{self, MemberEdit, Pending};
+use crate::vm::{Runtime, bytecode};
 
 /// What all the objects of one chain need.
 struct Kind {
@@ -20,11 +23,11 @@ struct Kind {
 }
 
 /// A snapshot with the stand-ins of a file is brought up to date with the classes as they are now.
-pub fn rebuild(vm: &mut Vm, mut snapshot: Snapshot, replace: Handle) -> Result<Handle> {
+pub fn rebuild(vm: &mut Runtime, mut snapshot: Snapshot, replace: Handle) -> Result<Handle> {
     let doomed = check(vm, &snapshot, replace)?;
     for object in [replace].into_iter().chain(doomed) {
         if vm.store.is_alive(object) {
-            vm.destroy_now(object)?;
+            lifecycle::destroy_now(vm, object)?;
         }
     }
     let mut builder = Builder {
@@ -38,21 +41,23 @@ pub fn rebuild(vm: &mut Vm, mut snapshot: Snapshot, replace: Handle) -> Result<H
     if let Err(error) = built {
         copies.iter().rev().for_each(|&copy| {
             if vm.store.is_alive(copy) {
-                vm.free_object(copy)
+                lifecycle::free_object(vm, copy)
             }
         });
         return Err(error);
     }
     for &copy in &copies {
-        pending.extend(vm.method_of(copy, sym::ON_LOAD)?.map(|hook| (hook, Value::Object(copy))));
+        pending.extend(
+            program::method_of(vm, copy, sym::ON_LOAD)?.map(|hook| (hook, Value::Object(copy))),
+        );
     }
-    vm.run_pending(pending).map(|()| copies[snapshot.positions[&snapshot.root]])
+    reload::run_pending(vm, pending).map(|()| copies[snapshot.positions[&snapshot.root]])
 }
 
 /// Finds what would go wrong, before anything is changed. Returns the limited objects that go
 /// with `replace` and must make way.
-fn check(vm: &mut Vm, snapshot: &Snapshot, replace: Handle) -> Result<Vec<Handle>> {
-    vm.check_destroyable(replace)?;
+fn check(vm: &mut Runtime, snapshot: &Snapshot, replace: Handle) -> Result<Vec<Handle>> {
+    lifecycle::check_destroyable(vm, replace)?;
     let going: HashSet<Handle> = if replace.is_null() {
         HashSet::default()
     } else {
@@ -61,18 +66,25 @@ fn check(vm: &mut Vm, snapshot: &Snapshot, replace: Handle) -> Result<Vec<Handle
     let (mut claimed, mut doomed) = (HashSet::default(), Vec::new());
     let mut bytes = 0;
     for state in &snapshot.objects {
-        let (blueprint, native) = (vm.blueprint(state.chain)?, vm.shapes[state.chain].native);
+        let (blueprint, native) =
+            (lifecycle::blueprint_of(vm, state.chain)?, vm.shapes[state.chain].native);
         if matches!(blueprint.construction, Construction::Forbidden) && state.iterates.is_null() {
             fail!("a {} cannot be copied, since only the host can create one", &vm.symbols[native]);
         }
         for &class in &blueprint.limited {
-            let existing = vm.limited_object(class, vm.worlds.current);
+            let existing =
+                lifecycle::limited_object(vm, class, vm.schedule.clock().current_world());
             if !claimed.insert((class, state.world)) {
                 fail!("{} is a limited class, and there are two in one world", &vm.symbols[class]);
             } else if state.world.is_null() && going.contains(&existing) {
                 doomed.push(existing);
             } else if state.world.is_null() {
-                vm.check_limit(class, vm.worlds.current, Handle::NULL)?;
+                lifecycle::check_limit(
+                    vm,
+                    class,
+                    vm.schedule.clock().current_world(),
+                    Handle::NULL,
+                )?;
             }
         }
         bytes += 512 + 2 * size_of_val(&state.members[..]);
@@ -82,7 +94,7 @@ fn check(vm: &mut Vm, snapshot: &Snapshot, replace: Handle) -> Result<Vec<Handle
 }
 
 struct Builder<'a> {
-    vm: &'a mut Vm,
+    vm: &'a mut Runtime,
     kinds: HashMap<ChainId, Rc<Kind>>,
     /// The new object for each of the snapshot's.
     copies: Vec<Handle>,
@@ -106,7 +118,7 @@ impl Builder<'_> {
             let copy_of = |old: Handle| {
                 snapshot.positions.get(&old).map_or(old, |&position| self.copies[position])
             };
-            state.members.iter_mut().for_each(|(_, value)| map_handles(value, &copy_of));
+            state.members.iter_mut().for_each(|(_, value)| value.map_handles(&copy_of));
             for &child in &state.children {
                 self.vm.store.attach(copy_of(child), object, usize::MAX)?;
             }
@@ -121,7 +133,7 @@ impl Builder<'_> {
                 .get(copy_of(state.last_made))
                 .unwrap_or(&self.vm.store[object])
                 .serial;
-            self.vm.store[object].built_until = last_made;
+            self.vm.store.set_built_until(object, last_made);
             if !state.made_for.is_null() {
                 self.vm.store.links_mut(object)?.made_for = copy_of(state.made_for);
             }
@@ -133,10 +145,15 @@ impl Builder<'_> {
 
     fn kind(&mut self, chain: ChainId, is_from_file: bool) -> Result<Rc<Kind>> {
         if !self.kinds.contains_key(&chain) {
-            let declared =
-                if is_from_file { self.vm.members_declared_at_creation(chain) } else { Vec::new() };
-            self.kinds
-                .insert(chain, Rc::new(Kind { blueprint: self.vm.blueprint(chain)?, declared }));
+            let declared = if is_from_file {
+                reload::members_declared_at_creation(self.vm, chain)
+            } else {
+                Vec::new()
+            };
+            self.kinds.insert(
+                chain,
+                Rc::new(Kind { blueprint: lifecycle::blueprint_of(self.vm, chain)?, declared }),
+            );
         }
         Ok(self.kinds[&chain].clone())
     }
@@ -147,13 +164,18 @@ impl Builder<'_> {
         };
         let birth = Birth {
             name: state.name.clone(),
-            world: self.vm.worlds.id_of(copy_of(state.world)).unwrap_or(self.vm.worlds.current),
+            world: self
+                .vm
+                .lifecycle
+                .worlds()
+                .id_of(copy_of(state.world))
+                .unwrap_or(self.vm.schedule.clock().current_world()),
             construction: (!state.iterates.is_null())
                 .then(|| iterator_construction(copy_of(state.iterates))),
             is_blank: true,
         };
         let kind = self.kind(state.chain, snapshot.is_from_file)?;
-        self.vm.instantiate(&kind.blueprint, birth)
+        lifecycle::instantiate(self.vm, &kind.blueprint, birth)
     }
 
     /// Gives an object its saved members. What it lacks is initialised, as on a reload.
@@ -167,21 +189,21 @@ impl Builder<'_> {
         let vm = &mut *self.vm;
         let mut filled = smallvec::SmallVec::<[Symbol; 16]>::new();
         for (name, saved) in members {
-            let member = vm.find_member(object, name)?;
+            let member = bytecode::find_member(vm, object, name)?;
             let declared = kind.declared.iter().find(|edit| edit.name == name).map(|edit| edit.ty);
             let ty = member.map(|member| member.ty).or(declared).unwrap_or(saved.ty());
             let Ok(saved) = value::convert(saved, ty, vm) else { continue };
             match member {
                 Some(member) if matches!(member.storage, Storage::Computed | Storage::Ripple) => {}
-                Some(member) => vm.store_member(object, name, member, saved)?,
-                None => vm.declare_member(object, name, saved, Access::Inside, true)?,
+                Some(member) => bytecode::store_member(vm, object, name, member, saved)?,
+                None => bytecode::declare_member(vm, object, name, saved, Access::Inside, true)?,
             }
             filled.extend((member.is_some() || declared.is_some()).then_some(name));
         }
         filled.sort_unstable();
         let is_missing = |name: &Symbol| filled.binary_search(name).is_err();
-        let mut initialize = |vm: &mut Vm, ty, initial: &Initial<_>| {
-            vm.initial_value(ty, initial, &Value::Object(object), pending)
+        let mut initialize = |vm: &mut Runtime, ty, initial: &Initial<_>| {
+            reload::initial_value(vm, ty, initial, &Value::Object(object), pending)
         };
         for (&name, property) in
             kind.blueprint.properties.iter().filter(|(name, _)| is_missing(name))
@@ -189,7 +211,7 @@ impl Builder<'_> {
             match (&property.kind, &property.initial) {
                 (PropertyKind::Plain | PropertyKind::Callback, initial) => {
                     let first = initialize(vm, property.ty, initial)?;
-                    vm.initialize(&Value::Object(object), name, first)?;
+                    bytecode::initialize(vm, &Value::Object(object), name, first)?;
                 }
                 (PropertyKind::Native(_), initial @ Initial::Method(_)) => {
                     _ = initialize(vm, property.ty, initial)?
@@ -201,7 +223,7 @@ impl Builder<'_> {
             is_missing(&edit.name) && !kind.blueprint.properties.contains_key(&edit.name)
         }) {
             let first = initialize(vm, edit.ty, &edit.initial)?;
-            vm.declare_member(object, edit.name, first, Access::Inside, true)?;
+            bytecode::declare_member(vm, object, edit.name, first, Access::Inside, true)?;
         }
         Ok(())
     }

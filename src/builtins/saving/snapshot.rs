@@ -5,7 +5,8 @@ use foldhash::{HashMap, HashSet};
 use crate::objects::{ChainId, SetCursor, Storage, WorldId};
 use crate::syntax::{Symbol, Type};
 use crate::value::{self, Charge, Handle, Result, RippleScope, Str, Value};
-use crate::vm::{Pending, Vm};
+use crate::vm::Runtime;
+use crate::vm::reload::Pending;
 
 pub struct Snapshot {
     pub root: Handle,
@@ -45,7 +46,7 @@ impl Snapshot {
         object.filter(|it| self.positions.contains_key(it)).unwrap_or_default()
     }
 
-    pub fn of(vm: &mut Vm, root: Handle) -> Result<Snapshot> {
+    pub fn of(vm: &mut Runtime, root: Handle) -> Result<Snapshot> {
         vm.store.find(root)?;
         let objects = gather(vm, root)?;
         let positions: HashMap<Handle, usize> = objects.iter().copied().zip(0..).collect();
@@ -86,7 +87,7 @@ impl Snapshot {
                     .unwrap_or_default(),
                 made_for: snapshot.if_inside(vm.store.links(object).map(|it| it.made_for)),
                 last_made: last_made.unwrap_or_default(),
-                world: snapshot.if_inside(vm.worlds.get(world).map(|it| it.handle)),
+                world: snapshot.if_inside(vm.lifecycle.worlds().object_of(world)),
                 members: members_of(vm, object)?,
             };
             snapshot.push(state)?;
@@ -103,7 +104,7 @@ impl Snapshot {
 }
 
 /// The subtree, with the objects of the worlds in it and the helpers that its members hold.
-pub fn gather(vm: &Vm, root: Handle) -> Result<Vec<Handle>> {
+pub fn gather(vm: &Runtime, root: Handle) -> Result<Vec<Handle>> {
     let (mut objects, mut tops, mut seen) = (Vec::new(), vec![root], HashSet::default());
     while let Some(top) = tops.pop() {
         for object in vm.store.subtree(top).take_while(|&object| seen.insert(object)) {
@@ -120,7 +121,9 @@ pub fn gather(vm: &Vm, root: Handle) -> Result<Vec<Handle>> {
             for member in &holder.members {
                 visit_handles(member, &mut |other| tops.extend(Some(other).filter(is_helper)), 0);
             }
-            if let Some(world) = vm.worlds.id_of(object).filter(|_| holder.world == WorldId::NONE) {
+            if let Some(world) =
+                vm.lifecycle.worlds().id_of(object).filter(|_| holder.world == WorldId::NONE)
+            {
                 tops.extend(
                     vm.store
                         .select(|it| it.world == world)
@@ -136,14 +139,16 @@ pub fn gather(vm: &Vm, root: Handle) -> Result<Vec<Handle>> {
 }
 
 /// Copies of the values that are the object's own state.
-fn members_of(vm: &mut Vm, object: Handle) -> Result<Vec<(Symbol, Value)>> {
+fn members_of(vm: &mut Runtime, object: Handle) -> Result<Vec<(Symbol, Value)>> {
     let declared: smallvec::SmallVec<[_; 8]> =
         vm.shapes.members(vm.store.find(object)?.shape).collect();
     let mut members = Vec::with_capacity(declared.len());
     for (name, member) in declared {
         let value = match member.storage {
-            Storage::Native(number) if vm.classes.accessor(number).is_state(vm, object) => {
-                vm.classes.accessor(number).get(vm, object)?
+            Storage::Native(number)
+                if vm.program.classes().accessor(number).is_state(vm, object) =>
+            {
+                vm.program.classes().accessor(number).get(vm, object)?
             }
             storage => storage
                 .position()
@@ -173,25 +178,5 @@ fn visit_handles(value: &Value, visit: &mut impl FnMut(Handle), depth: usize) {
     handle_in(value).into_iter().for_each(&mut *visit);
     if depth <= crate::syntax::ast::MAX_NESTING {
         value.for_each_part(|part| visit_handles(part, visit, depth + 1));
-    }
-}
-
-/// Replaces every handle in a value that nothing else holds.
-pub fn map_handles(value: &mut Value, map: &impl Fn(Handle) -> Handle) {
-    match value {
-        Value::Object(object) | Value::Function(_, object) => *object = map(*object),
-        Value::Ripple(_, scope) if let RippleScope::Proxy(object) = RippleScope::unpack(*scope) => {
-            *scope = map(object).0
-        }
-        Value::Array(_, array) => {
-            array.borrow_mut().values.iter_mut().for_each(|item| map_handles(item, map))
-        }
-        Value::Table(table) => {
-            table.borrow_mut().values_mut().for_each(|entry| map_handles(&mut entry.value, map))
-        }
-        Value::Struct(_, record) => {
-            record.borrow_mut().fields.iter_mut().for_each(|field| map_handles(field, map))
-        }
-        _ => {}
     }
 }

@@ -4,9 +4,9 @@ use super::snapshot::{Snapshot, State};
 use super::{FORMAT, VERSION};
 use crate::syntax::{Symbol, sym};
 use crate::value::{Handle, Result, RippleScope, TextBuffer, Value, error, fail};
-use crate::vm::Vm;
+use crate::vm::{Runtime, lifecycle, program};
 
-pub fn write(vm: &mut Vm, snapshot: &Snapshot) -> Result<String> {
+pub fn write(vm: &mut Runtime, snapshot: &Snapshot) -> Result<String> {
     let mut writer = Writer { out: TextBuffer::new(&vm.heap), vm, snapshot, quoted: Vec::new() };
     writer.out.push(&format!(
         "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {VERSION},\n  \"root\": "
@@ -23,7 +23,7 @@ pub fn write(vm: &mut Vm, snapshot: &Snapshot) -> Result<String> {
 }
 
 struct Writer<'a> {
-    vm: &'a mut Vm,
+    vm: &'a mut Runtime,
     snapshot: &'a Snapshot,
     out: TextBuffer,
     quoted: Vec<u8>,
@@ -45,7 +45,7 @@ impl Writer<'_> {
             self.symbol(named)?;
         }
         let blame = |it: &Self, part: &str| {
-            format!("cannot save {part} of {}", it.vm.describe(state.handle))
+            format!("cannot save {part} of {}", program::describe(it.vm, state.handle))
         };
         for (key, object) in [
             ("world", state.world),
@@ -138,7 +138,7 @@ impl Writer<'_> {
                 let record = record.borrow();
                 self.list(
                     "{",
-                    record.layout.fields.iter().zip(&record.fields),
+                    record.layout().fields.iter().zip(record.fields()),
                     "}",
                     |it, (field, value)| it.named(field.name, value),
                 )
@@ -189,7 +189,7 @@ impl Writer<'_> {
         } else if !self.vm.store.is_alive(object) {
             return self.out.push("null");
         }
-        if let Some(&class) = self.vm.limited_classes(object)?.first() {
+        if let Some(&class) = lifecycle::limited_classes(self.vm, object)?.first() {
             self.out.push("{\"limited\": ")?;
             self.symbol(class)?;
         } else if self.vm.store.has_unique_name(object) {
@@ -198,7 +198,7 @@ impl Writer<'_> {
         } else {
             fail!(
                 "it refers to {}, which is outside the subtree, is not limited and has no unique name",
-                self.vm.describe(object)
+                program::describe(self.vm, object)
             );
         }
         self.out.push("}")

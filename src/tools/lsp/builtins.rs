@@ -3,18 +3,20 @@
 use super::index::{Definition, Kind, Space};
 use crate::compile::FunctionName;
 use crate::syntax::{Span, Symbol, Type, sym};
-use crate::vm::{BUILTIN_RIPPLES, Vm};
+use crate::vm::bytecode::BUILTIN_RIPPLES;
+use crate::vm::stack::declaration;
+use crate::vm::{Runtime, program};
 
-pub fn definitions(vm: &mut Vm) -> Vec<Definition> {
+pub fn definitions(vm: &mut Runtime) -> Vec<Definition> {
     // A VM makes each when it is first asked for.
-    let library = vm.library;
-    library.classes.keys().for_each(|class| _ = vm.namespace_named(class));
-    library.globals.keys().for_each(|global| _ = vm.global_named(global));
+    let library = vm.program.library();
+    library.classes.keys().for_each(|class| _ = program::namespace_named(vm, class));
+    library.globals.keys().for_each(|global| _ = program::global_named(vm, global));
     for (namespace, functions) in &library.functions {
         let namespace = Some(vm.symbols.intern(namespace)).filter(|&it| it != sym::NONE);
         for name in functions.keys() {
             let name = FunctionName { namespace, ..FunctionName::global(vm.symbols.intern(name)) };
-            vm.definition(name);
+            program::find_definition(vm, name);
         }
     }
 
@@ -27,8 +29,9 @@ pub fn definitions(vm: &mut Vm) -> Vec<Definition> {
         define(name, owner, kind, ty, format!("{} {}", ty.name(&vm.symbols), &vm.symbols[name]), "")
     };
     let mut all = Vec::new();
-    for (name, native) in &vm.methods.natives {
-        let label = crate::vm::declaration(*name, &native.signature, &vm.symbols);
+    for native in vm.program.methods().natives() {
+        let name = native.name;
+        let label = declaration(name, &native.signature, &vm.symbols);
         all.push(define(
             name.name,
             name.namespace,
@@ -38,7 +41,7 @@ pub fn definitions(vm: &mut Vm) -> Vec<Definition> {
             &native.help,
         ));
     }
-    for (name, class) in vm.classes.iter() {
+    for (name, class) in vm.program.classes().iter() {
         let help = class.native.as_ref().map_or("", |native| &native.help);
         all.push(define(
             name,
@@ -56,7 +59,8 @@ pub fn definitions(vm: &mut Vm) -> Vec<Definition> {
         );
     }
     let constants = vm
-        .globals
+        .program
+        .globals()
         .iter()
         .map(|(name, info)| (name, info.global.ty))
         .chain([(sym::PI, Type::Float)]);

@@ -8,7 +8,7 @@ use crate::syntax::ast::{self, Ast, ClassKind, ExprId, ExprKind, Name, StmtKind,
 use crate::syntax::{self, Diagnostics, Source, Span, Symbol, Symbols, Type, sym};
 use crate::tools::analysis::{call_of, declared_members, named_files, text_of};
 use crate::tools::known::Known;
-use crate::vm::Vm;
+use crate::vm::{Runtime, reload};
 
 /// Where a name is looked up.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -82,7 +82,7 @@ const TAKE_NAMES: [&str; 6] = ["schedule", "repeat", "execute", "LinkNamespaces"
 
 impl Index {
     /// If the file does not parse, the statement at `cursor` is taken to be the one being typed.
-    pub fn of(vm: &mut Vm, path: &Path, source: Arc<Source>, cursor: Option<usize>) -> Index {
+    pub fn of(vm: &mut Runtime, path: &Path, source: Arc<Source>, cursor: Option<usize>) -> Index {
         let mut diagnostics = Diagnostics::new(&source);
         let mut ast = syntax::parse(&mut vm.symbols, &mut diagnostics);
         if diagnostics.has_errors() {
@@ -91,7 +91,7 @@ impl Index {
         }
         let loads = named_files(vm, &ast, &source)
             .into_iter()
-            .map(|(path, place)| (vm.identity(&path), place.span));
+            .map(|(path, place)| (reload::file_identity(vm, &path), place.span));
         let mut index = Index {
             path: path.to_owned(),
             loads: loads.collect(),

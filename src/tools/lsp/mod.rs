@@ -16,8 +16,8 @@ use std::sync::mpsc;
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{self, Notification as _};
-use lsp_types::request;
-use lsp_types::*;
+use lsp_types::{request, *};
+
 use workspace::Workspace;
 
 use crate::debug::wire::{self, Json, LONGEST_MESSAGE, json};

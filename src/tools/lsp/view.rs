@@ -9,7 +9,7 @@ use super::index::{Definition, Index, Kind, Space};
 use super::places::{offset_of, path_of};
 use super::workspace::Workspace;
 use crate::syntax::{Symbol, Type, sym};
-use crate::vm::namespace_of;
+use crate::vm::program::namespace_of;
 
 /// The files that a request looks in: its own, those loaded with that, and then all others.
 pub struct Files {
@@ -196,8 +196,9 @@ impl<'a> View<'a> {
         while let Some(&child) = found.get(next) {
             let linked =
                 self.files.all.iter().flat_map(|file| &file.links).filter(|link| link.0 == child);
-            for &parent in
-                linked.map(|link| &link.1).chain(self.workspace.vm.namespaces.parents(child))
+            for &parent in linked
+                .map(|link| &link.1)
+                .chain(self.workspace.vm.program.namespaces().parents(child))
             {
                 found.extend(
                     (!found.contains(&parent) && parent != sym::SCRIPT_OBJECT).then_some(parent),

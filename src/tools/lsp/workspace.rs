@@ -18,7 +18,8 @@ use super::places::{offset_of, path_of, range_of, uri_of};
 use crate::api::FileSystem;
 use crate::syntax::{Source, Span};
 use crate::tools::analysis::{host_declarations, idle_vm};
-use crate::vm::{Loader, Vm};
+use crate::vm::Runtime;
+use crate::vm::reload::{self, Loader};
 
 /// An editor may be opened on a whole disk.
 const MOST_ENTRIES: usize = 50_000;
@@ -33,7 +34,7 @@ pub struct Document {
 
 pub struct Workspace {
     /// It lends its symbols and its built-ins, and runs nothing.
-    pub vm: Vm,
+    pub vm: Runtime,
     pub builtins: Vec<Definition>,
     folders: Vec<PathBuf>,
     /// By identity. The last was edited most recently.
@@ -162,8 +163,9 @@ impl Workspace {
         if let Some((_, index)) = self.indexes.get(path).filter(|(then, _)| *then == time) {
             return Some(index.clone());
         }
-        let source =
-            document.map(|it| it.source.clone()).or_else(|| self.vm.read_source(path).ok())?;
+        let source = document
+            .map(|it| it.source.clone())
+            .or_else(|| reload::read_source(&self.vm, path).ok())?;
         let index = Rc::new(Index::of(&mut self.vm, path, source, None));
         self.indexes.insert(path.to_owned(), (time, index.clone()));
         Some(index)

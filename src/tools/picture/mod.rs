@@ -10,7 +10,8 @@ use raster::{HEIGHT, WIDTH};
 
 use crate::api::FileSystem;
 use crate::value::Result;
-use crate::vm::{Loader, Vm, cannot};
+use crate::vm::Vm;
+use crate::vm::reload::{Loader, cannot};
 use crate::world::drawing::Picture;
 
 #[derive(Clone, Copy)]

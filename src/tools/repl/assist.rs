@@ -1,9 +1,13 @@
 //! Completion, hints and help, from the live VM. None of it runs a script.
 
+use crate::builtins::lists::functions_in;
 use crate::compile::{Access, FunctionName};
 use crate::syntax::{KEYWORDS, Lexeme, did_you_mean, lexemes};
 use crate::value::{Result, Value, fail};
-use crate::vm::{BUILTIN_RIPPLES, Callable, Reading, Vm, namespace_of};
+use crate::vm::Runtime;
+use crate::vm::bytecode::{self, BUILTIN_RIPPLES, Reading};
+use crate::vm::program::{self, namespace_of};
+use crate::vm::stack::Callable;
 
 fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
@@ -15,7 +19,7 @@ pub fn word_start(text: &str) -> usize {
 }
 
 /// What may finish the word that ends `before`.
-pub fn completions(vm: &mut Vm, before: &str) -> Vec<String> {
+pub fn completions(vm: &mut Runtime, before: &str) -> Vec<String> {
     let (context, partial) = before.split_at(word_start(before));
     let receiver = receiver(vm, context);
     let mut names: Vec<&str> = match &receiver {
@@ -24,16 +28,19 @@ pub fn completions(vm: &mut Vm, before: &str) -> Vec<String> {
                 .iter()
                 .filter(|_| vm.store.is_alive(*object))
                 .map(|&it| &vm.symbols[it]);
-            vm.member_names(*object).chain(vm.method_names(*object)).chain(ripples).collect()
+            bytecode::member_names(vm, *object)
+                .chain(program::method_names(vm, *object))
+                .chain(ripples)
+                .collect()
         }
         Some(value) => {
             let fields = namespace_of(value.ty())
-                .and_then(|it| vm.classes.get(it))
+                .and_then(|it| vm.program.classes().get(it))
                 .map(|it| it.properties.keys());
             let axes = ["x", "y", "z"].into_iter().filter(|_| matches!(value, Value::Vector(_)));
             let methods = namespace_of(value.ty())
                 .into_iter()
-                .flat_map(|it| vm.function_names(&vm.symbols[it]));
+                .flat_map(|it| program::function_names(vm, &vm.symbols[it]));
             fields
                 .into_iter()
                 .flatten()
@@ -43,15 +50,14 @@ pub fn completions(vm: &mut Vm, before: &str) -> Vec<String> {
                 .collect()
         }
         None if let Some(path) = context.strip_suffix("::") => {
-            vm.function_names(&path[word_start(path)..]).collect()
+            program::function_names(vm, &path[word_start(path)..]).collect()
         }
         None if context.ends_with('.') => Vec::new(),
         None if context.trim() == ":" => vec!["help", "quit"],
-        None if context.trim_end().ends_with("create") => vm.namespace_names().collect(),
-        None => vm
-            .global_names()
-            .chain(vm.function_names(""))
-            .chain(vm.namespace_names())
+        None if context.trim_end().ends_with("create") => program::namespace_names(vm).collect(),
+        None => program::global_names(vm)
+            .chain(program::function_names(vm, ""))
+            .chain(program::namespace_names(vm))
             .chain(KEYWORDS.iter().copied())
             .collect(),
     };
@@ -62,19 +68,25 @@ pub fn completions(vm: &mut Vm, before: &str) -> Vec<String> {
 }
 
 /// The value before a final `.` or member colon, if it is a global or an id and then stored parts.
-fn receiver(vm: &mut Vm, context: &str) -> Option<Value> {
+fn receiver(vm: &mut Runtime, context: &str) -> Option<Value> {
     let path = context.strip_suffix(['.', ':']).filter(|_| !context.ends_with("::"))?;
     let start = path.trim_end_matches(|c| is_word_character(c) || ".:[]".contains(c)).len();
     let mut steps = path[start..].split(['.', ':', '[']);
     let root = steps.next()?;
     let mut value = match root.parse() {
         Ok(id) => Value::Object(vm.store.with_id(id)),
-        Err(_) => vm.global_named(root).and_then(|global| vm.read_global(global)).ok()?,
+        Err(_) => program::global_named(vm, root)
+            .and_then(|global| program::read_global(vm, global))
+            .ok()?,
     };
     for step in steps {
         value = match step.strip_suffix(']') {
-            Some(index) => vm.read_index(&value, &[Value::Int(index.parse().ok()?)]).ok()?,
-            None => match vm.read_part(&value, vm.symbols.find(step)?, Access::Inside).ok()? {
+            Some(index) => {
+                bytecode::read_index(vm, &value, &[Value::Int(index.parse().ok()?)]).ok()?
+            }
+            None => match bytecode::read_part(vm, &value, vm.symbols.find(step)?, Access::Inside)
+                .ok()?
+            {
                 Reading::Value(part) => part,
                 Reading::Getter(_) => return None,
             },
@@ -84,7 +96,7 @@ fn receiver(vm: &mut Vm, context: &str) -> Option<Value> {
 }
 
 /// The signature of the call whose arguments are being typed.
-pub fn hint(vm: &mut Vm, before: &str) -> Option<String> {
+pub fn hint(vm: &mut Runtime, before: &str) -> Option<String> {
     let mut open = Vec::new();
     for (_, range) in lexemes(before).filter(|(lexeme, _)| *lexeme == Lexeme::Other) {
         match &before[range.clone()] {
@@ -96,7 +108,7 @@ pub fn hint(vm: &mut Vm, before: &str) -> Option<String> {
     let callee = before[..open.pop()?].trim_end();
     let (context, name) = callee.split_at(word_start(callee));
     let namespaces = match receiver(vm, context) {
-        Some(Value::Object(object)) => vm.chain_order(object).to_vec(),
+        Some(Value::Object(object)) => program::chain_order(vm, object).to_vec(),
         Some(value) => vec![namespace_of(value.ty())?],
         None if context.ends_with(['.', ':']) => return None,
         None => vec![crate::syntax::sym::NONE],
@@ -108,26 +120,25 @@ pub fn hint(vm: &mut Vm, before: &str) -> Option<String> {
     Some(function?.declaration(&vm.symbols))
 }
 
-fn definition(vm: &mut Vm, namespace: &str, name: &str) -> Option<Callable> {
-    vm.is_defined(namespace, name).then_some(())?;
+fn definition(vm: &mut Runtime, namespace: &str, name: &str) -> Option<Callable> {
+    program::is_defined(vm, namespace, name).then_some(())?;
     let namespace = Some(vm.symbols.intern(namespace)).filter(|_| !namespace.is_empty());
     let name = FunctionName { namespace, ..FunctionName::global(vm.symbols.intern(name)) };
-    vm.definition(name)
+    program::find_definition(vm, name)
 }
 
 /// `:help NAME`, for `Name`, `Ns::Name`, `object.Name`, a class or a global.
-pub fn help(vm: &mut Vm, topic: &str) -> Result<String> {
+pub fn help(vm: &mut Runtime, topic: &str) -> Result<String> {
     let topic = topic.trim_end_matches("()");
     let (context, name) = topic.split_at(word_start(topic));
     let mut namespaces: Vec<String> = match (receiver(vm, context), context.strip_suffix("::")) {
         (Some(Value::Object(object)), _) => {
-            vm.chain_order(object).iter().map(|&it| vm.symbols[it].to_owned()).collect()
+            program::chain_order(vm, object).iter().map(|&it| vm.symbols[it].to_owned()).collect()
         }
         (_, Some(namespace)) => vec![namespace.to_owned()],
-        _ if vm.is_defined("", name) => vec![String::new()],
-        _ => vm
-            .namespace_names()
-            .chain(vm.library.functions.keys().copied())
+        _ if program::is_defined(vm, "", name) => vec![String::new()],
+        _ => program::namespace_names(vm)
+            .chain(vm.program.library().functions.keys().copied())
             .map(str::to_owned)
             .collect(),
     };
@@ -137,18 +148,18 @@ pub fn help(vm: &mut Vm, topic: &str) -> Result<String> {
         namespaces.iter().filter_map(|namespace| definition(vm, namespace, name)).collect();
     let mut sections: Vec<String> =
         functions.iter().map(|it| documented(it.declaration(&vm.symbols), &it.help())).collect();
-    if let Some(namespace) = vm.namespace_named(topic) {
-        let class = vm.classes.get(namespace);
+    if let Some(namespace) = program::namespace_named(vm, topic) {
+        let class = vm.program.classes().get(namespace);
         let own = class
             .and_then(|it| it.declared_at.as_ref())
             .map(|it| it.source.doc_above(it.span.start as usize));
         let doc = own.or_else(|| Some(class?.native.as_ref()?.help.clone())).unwrap_or_default();
         sections.push(documented(format!("class {topic}"), &doc));
         sections
-            .extend(vm.functions_in(topic).iter().map(|method| method.declaration(&vm.symbols)));
+            .extend(functions_in(vm, topic).iter().map(|method| method.declaration(&vm.symbols)));
     }
-    if let Ok(index) = vm.global_named(topic) {
-        let info = vm.globals.info(index);
+    if let Ok(index) = program::global_named(vm, topic) {
+        let info = vm.program.globals().info(index);
         let doc = info.declared_at.as_ref().map(|it| it.source.doc_above(it.span.start as usize));
         sections.push(documented(
             format!("{} {topic}", info.global.ty.name(&vm.symbols)),
@@ -158,7 +169,7 @@ pub fn help(vm: &mut Vm, topic: &str) -> Result<String> {
     if sections.is_empty() {
         fail!(
             "nothing is named `{topic}`{}",
-            did_you_mean(name, vm.function_names("").chain(vm.namespace_names()))
+            did_you_mean(name, program::function_names(vm, "").chain(program::namespace_names(vm)))
         );
     }
     Ok(sections.join("\n"))

@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use super::console::Printer;
 use super::session::Session;
 use crate::value::{Error, ErrorKind, Result, Value};
+use crate::vm::{Runtime, program, reload};
 
 const HELP: &str = "\
 Type a statement or a definition, or an expression to see its value.
@@ -85,14 +86,19 @@ fn serve(
             }
             Ok(Request::Line(line)) => {
                 let printer = session.console.redirect(None);
-                run_line(session, &line).or_else(|error| report(session, error))?;
+                session
+                    .vm
+                    .with(|vm| run_line(vm, &line))
+                    .or_else(|error| report(session, error))?;
                 _ = session.console.flush();
                 session.console.redirect(printer);
                 Answer::new()
             }
-            Ok(Request::Complete(before)) => assist::completions(&mut session.vm, &before),
+            Ok(Request::Complete(before)) => {
+                session.vm.with_infallible(|vm| assist::completions(vm, &before))
+            }
             Ok(Request::Hint(before)) => {
-                assist::hint(&mut session.vm, &before).into_iter().collect()
+                session.vm.with_infallible(|vm| assist::hint(vm, &before)).into_iter().collect()
             }
             Ok(Request::End) | Err(RecvTimeoutError::Disconnected) => return Ok(Ending::ByUser),
             Err(RecvTimeoutError::Timeout) => {
@@ -118,8 +124,7 @@ fn report(session: &mut Session, error: Error) -> Result<()> {
     Ok(())
 }
 
-fn run_line(session: &mut Session, line: &str) -> Result<()> {
-    let vm = &mut session.vm;
+fn run_line(vm: &mut Runtime, line: &str) -> Result<()> {
     if let Some(command) = line.trim().strip_prefix(':') {
         return match command.split_whitespace().collect::<Vec<_>>()[..] {
             ["help" | "h"] => vm.print_line(HELP),
@@ -129,11 +134,13 @@ fn run_line(session: &mut Session, line: &str) -> Result<()> {
             ))),
         };
     }
-    if matches!(line.trim(), "help" | "exit" | "quit") && vm.global_named(line.trim()).is_err() {
+    if matches!(line.trim(), "help" | "exit" | "quit")
+        && program::global_named(vm, line.trim()).is_err()
+    {
         return vm.print_line("Type :help for help, and :quit or Ctrl-D to leave.");
     }
     vm.interrupt_handle().withdraw();
-    match vm.evaluate(line, &[], Vec::new())? {
+    match reload::evaluate(vm, line, &[], Vec::new())? {
         Value::Void => Ok(()),
         value => crate::value::text_of(&value, vm).and_then(|text| vm.print_line(&text)),
     }

@@ -5,21 +5,24 @@ use std::rc::Rc;
 use super::motion::ask_new_definitions;
 use super::parameters::{Kind, Param};
 use super::player::{Players, TRIANGLE_HEIGHT, TRIANGLE_WIDTH};
-use super::tree::Walls;
+use super::tree::{Walls, current_walls};
 use crate::bind::{Bound, FromScript, IntoScript};
 use crate::compile::Initial;
 use crate::objects::Store;
 use crate::syntax::{Symbol, Type, sym};
 use crate::value::{EditMode, Handle, Result, Str, Table, Value};
-use crate::vm::{
-    Accessor, Birth, Construction, NativeClass, ObjectHook, Property, PropertyKind, Vm,
+use crate::vm::lifecycle::{self, Birth};
+use crate::vm::program::{
+    self, Accessor, Construction, NativeClass, ObjectHook, Property, PropertyKind,
 };
+use crate::vm::{Runtime, bytecode, reload};
+use crate::world::instances::active_instance;
 
 pub const PLAYER_CLASS: &str = "CWallPlayer";
 const ORBIT: f32 = 72.0;
 
 /// Defines any of the wall system's classes.
-pub fn define_class(vm: &mut Vm, class: Symbol) -> Result<()> {
+pub fn define_class(vm: &mut Runtime, class: Symbol) -> Result<()> {
     match &vm.symbols[class] {
         "CWallNode" => define_node(vm, class),
         "CWallLayer" => define_layer(vm, class),
@@ -51,10 +54,11 @@ pub fn define_class(vm: &mut Vm, class: Symbol) -> Result<()> {
                 Ok(())
             });
             let (parent, help) = (
-                vm.known_namespace("CInstance")?,
+                program::known_namespace(vm, "CInstance")?,
                 "A point on an orbit among the walls of its world.",
             );
-            vm.define_native_class(
+            program::define_native_class(
+                vm,
                 class,
                 Some(parent),
                 NativeClass { set_up: Some(set_up), ..NativeClass::described(help) },
@@ -64,15 +68,15 @@ pub fn define_class(vm: &mut Vm, class: Symbol) -> Result<()> {
     }
 }
 
-fn add_floats(vm: &mut Vm, class: Symbol, members: &[(&str, f32)]) -> Result<()> {
-    members
-        .iter()
-        .try_for_each(|&(name, default)| vm.add_stored_property(class, name, Value::Float(default)))
+fn add_floats(vm: &mut Runtime, class: Symbol, members: &[(&str, f32)]) -> Result<()> {
+    members.iter().try_for_each(|&(name, default)| {
+        reload::add_stored_property(vm, class, name, Value::Float(default))
+    })
 }
 
 /// A class whose objects the wall system follows through the ancestry.
 fn define_followed(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     class: Symbol,
     parent: &str,
     help: &str,
@@ -82,19 +86,20 @@ fn define_followed(
         crate::world::frames::start(vm);
         vm.store.links_mut(object)?.is_followed = true;
         let serial = vm.store[object].serial;
-        add(vm.walls(), object, serial);
+        add(current_walls(vm), object, serial);
         Ok(())
     });
     let tear_down: ObjectHook = Rc::new(|vm, object| {
         vm.store.links_mut(object)?.is_followed = false;
-        let view = vm.walls().remove(object);
+        let view = current_walls(vm).remove(object);
         if vm.store.is_alive(view) {
-            vm.free_object(view);
+            lifecycle::free_object(vm, view);
         }
         Ok(())
     });
-    let parent = vm.known_namespace(parent)?;
-    vm.define_native_class(
+    let parent = program::known_namespace(vm, parent)?;
+    program::define_native_class(
+        vm,
         class,
         Some(parent),
         NativeClass {
@@ -105,9 +110,10 @@ fn define_followed(
     )
 }
 
-fn define_node(vm: &mut Vm, class: Symbol) -> Result<()> {
+fn define_node(vm: &mut Runtime, class: Symbol) -> Result<()> {
     let help = "What layers and walls have in common: parameters that cascade.";
-    vm.define_native_class(
+    program::define_native_class(
+        vm,
         class,
         Some(sym::SCRIPT_OBJECT),
         NativeClass { construction: Construction::Forbidden, ..NativeClass::described(help) },
@@ -130,7 +136,7 @@ fn define_node(vm: &mut Vm, class: Symbol) -> Result<()> {
     add_member(vm, class, "definitions", Type::Table, EditMode::Private, Part::Definitions)
 }
 
-fn define_layer(vm: &mut Vm, class: Symbol) -> Result<()> {
+fn define_layer(vm: &mut Runtime, class: Symbol) -> Result<()> {
     define_followed(
         vm,
         class,
@@ -144,7 +150,7 @@ fn define_layer(vm: &mut Vm, class: Symbol) -> Result<()> {
 }
 
 fn add_member(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     class: Symbol,
     name: &str,
     ty: Type,
@@ -152,23 +158,27 @@ fn add_member(
     part: Part,
 ) -> Result<()> {
     let (name, kind) =
-        (vm.symbols.intern(name), PropertyKind::Native(vm.classes.add_accessor(Rc::new(part))));
-    vm.add_property(name, Property { ty, kind, mode, initial: Initial::Zero, class })
+        (vm.symbols.intern(name), PropertyKind::Native(program::add_accessor(vm, Rc::new(part))));
+    reload::add_property(vm, name, Property { ty, kind, mode, initial: Initial::Zero, class })
 }
 
 /// `PolyWall`: the current world's root layer, which is made when it is first asked for.
-pub fn root_layer(vm: &mut Vm) -> Result<Handle> {
+pub fn root_layer(vm: &mut Runtime) -> Result<Handle> {
     const NAME: &str = "PolyWall";
-    vm.walls();
+    current_walls(vm);
     let found = vm.with_extension(|vm, walls: &mut Walls| {
         let mut layers = walls.roots().map(|root| walls.layers[root].handle);
-        layers.find(|&layer| vm.active(layer).is_some() && &*vm.store.name(layer) == NAME)
+        layers.find(|&layer| active_instance(vm, layer).is_some() && &*vm.store.name(layer) == NAME)
     });
     match found {
         Some(layer) => Ok(layer),
-        None => vm
-            .known_namespace("CWallLayer")
-            .and_then(|class| vm.create_now(class, vm.birth(Str::new(NAME, &vm.heap)?))),
+        None => program::known_namespace(vm, "CWallLayer").and_then(|class| {
+            lifecycle::create_now(
+                vm,
+                class,
+                lifecycle::default_birth(vm, Str::new(NAME, &vm.heap)?),
+            )
+        }),
     }
 }
 
@@ -201,12 +211,12 @@ enum Part {
 }
 
 impl Accessor for Part {
-    fn get(&self, vm: &mut Vm, node: Handle) -> Result<Value> {
-        let own = vm.walls().node(node)?.0;
+    fn get(&self, vm: &mut Runtime, node: Handle) -> Result<Value> {
+        let own = current_walls(vm).node(node)?.0;
         let entries: Vec<(String, Value)> = match *self {
             Part::Param(param) => {
                 ask_new_definitions(vm)?;
-                let bits = vm.walls().params_of(node)?.0[param as usize];
+                let bits = current_walls(vm).params_of(node)?.0[param as usize];
                 return Ok(if param == Param::Color {
                     Value::Int(bits.cast_signed())
                 } else {
@@ -221,16 +231,14 @@ impl Accessor for Part {
             }
             Part::Kind => return own.kind.letter().into_script(vm),
             Part::Paused => {
-                return vm
-                    .walls()
+                return current_walls(vm)
                     .layer(node)
-                    .map(|layer| Value::Bool(vm.walls().layers[layer].is_paused));
+                    .map(|layer| Value::Bool(current_walls(vm).layers[layer].is_paused));
             }
             Part::Key => {
-                return vm
-                    .walls()
+                return current_walls(vm)
                     .layer(node)
-                    .map(|layer| Value::Int(vm.walls().layers[layer].key));
+                    .map(|layer| Value::Int(current_walls(vm).layers[layer].key));
             }
             Part::View => return view_of(vm, node).map(Value::Object),
             Part::VertexColors => {
@@ -252,45 +260,49 @@ impl Accessor for Part {
         let table = Value::from(Table::new(&vm.heap)?);
         entries
             .into_iter()
-            .try_for_each(|(key, value)| vm.write_index(&table, &[vm.text(&key)?], value))
+            .try_for_each(|(key, value)| {
+                bytecode::write_index(vm, &table, &[vm.text(&key)?], value)
+            })
             .map(|()| table)
     }
 
-    fn set(&self, vm: &mut Vm, node: Handle, value: Value) -> Result<()> {
+    fn set(&self, vm: &mut Runtime, node: Handle, value: Value) -> Result<()> {
         match (*self, &value) {
             (Part::Param(param), &Value::Float(number)) => {
-                vm.walls().node(node)?.0.set(param, param.bits(number)?)
+                current_walls(vm).node(node)?.0.set(param, param.bits(number)?)
             }
             (Part::Param(param), &Value::Int(color)) => {
-                vm.walls().node(node)?.0.set(param, color.cast_unsigned())
+                current_walls(vm).node(node)?.0.set(param, color.cast_unsigned())
             }
             (Part::Transformation(stage), &Value::Function(name, object)) => {
                 let function = (name != sym::NONE).then_some(Bound(name, object));
-                vm.walls().node(node)?.0.rare.get_or_insert_default().transformations[stage] =
-                    function;
+                current_walls(vm).node(node)?.0.rare.get_or_insert_default().transformations
+                    [stage] = function;
             }
             (Part::Kind, Value::String(letter)) => {
-                vm.walls().node(node)?.0.kind = Kind::named(letter)?
+                current_walls(vm).node(node)?.0.kind = Kind::named(letter)?
             }
-            (Part::Paused, &Value::Bool(is_paused)) => vm
-                .walls()
+            (Part::Paused, &Value::Bool(is_paused)) => current_walls(vm)
                 .layer(node)
-                .map(|layer| vm.walls().layers[layer].is_paused = is_paused)?,
+                .map(|layer| current_walls(vm).layers[layer].is_paused = is_paused)?,
             (Part::Key, &Value::Int(key)) => {
-                vm.walls().layer(node).map(|layer| vm.walls().set_key(layer, key))?
+                current_walls(vm).layer(node).map(|layer| current_walls(vm).set_key(layer, key))?
             }
             (Part::VertexColors | Part::Definitions, Value::Table(table)) => {
                 for (key, entry) in table.borrow().iter() {
                     let name = key.parts().concat();
                     match (&entry.value, name.parse::<usize>()) {
-                        (&Value::Function(function, object), _) => vm.walls().define(
+                        (&Value::Function(function, object), _) => current_walls(vm).define(
                             node,
                             Param::named(&name)?,
                             Bound(function, object),
                         )?,
                         (color, Ok(vertex @ 0..4)) => {
                             let bits = u32::from_typed(color, vm)?;
-                            vm.walls().node(node)?.0.put(Param::Color as usize + vertex, bits);
+                            current_walls(vm)
+                                .node(node)?
+                                .0
+                                .put(Param::Color as usize + vertex, bits);
                         }
                         _ => crate::value::fail!("`{name}` is neither a vertex nor a definition"),
                     }
@@ -301,8 +313,8 @@ impl Accessor for Part {
         Ok(())
     }
 
-    fn is_state(&self, vm: &mut Vm, node: Handle) -> bool {
-        let Ok((own, _)) = vm.walls().node(node) else { return false };
+    fn is_state(&self, vm: &mut Runtime, node: Handle) -> bool {
+        let Ok((own, _)) = current_walls(vm).node(node) else { return false };
         match *self {
             Part::Param(Param::Color) | Part::View => false,
             Part::Param(param) => own.get(param as usize).is_some(),
@@ -317,21 +329,23 @@ impl Accessor for Part {
 }
 
 /// A layer's walls as a set, which is kept up to date from when it is first asked for.
-fn view_of(vm: &mut Vm, handle: Handle) -> Result<Handle> {
-    let layer = vm.walls().layer(handle)?;
-    let view = vm.walls().layers[layer].view;
+fn view_of(vm: &mut Runtime, handle: Handle) -> Result<Handle> {
+    let layer = current_walls(vm).layer(handle)?;
+    let view = current_walls(vm).layers[layer].view;
     if vm.store.is_alive(view) {
         return Ok(view);
     }
-    let blueprint = vm.chain_for(sym::OBJECT_SET, "").and_then(|chain| vm.blueprint(chain))?;
+    let blueprint = lifecycle::chain_for(vm, sym::OBJECT_SET, "")
+        .and_then(|chain| lifecycle::blueprint_of(vm, chain))?;
     // It belongs to no world, since it is not the game's to save or to destroy with one.
-    let view = vm.instantiate(
+    let view = lifecycle::instantiate(
+        vm,
         &blueprint,
-        Birth { world: crate::objects::WorldId::NONE, ..vm.birth(Str::EMPTY) },
+        Birth { world: crate::objects::WorldId::NONE, ..lifecycle::default_birth(vm, Str::EMPTY) },
     )?;
-    vm.finish_construction(view);
-    vm.walls().layers[layer].view = view;
-    let walls: Vec<Handle> = vm.walls().layers[layer].wall_handles().collect();
+    lifecycle::finish_construction(vm, view);
+    current_walls(vm).layers[layer].view = view;
+    let walls: Vec<Handle> = current_walls(vm).layers[layer].wall_handles().collect();
     walls
         .into_iter()
         .try_for_each(|wall| vm.store.add_to_set(view, wall, usize::MAX).map(drop))

@@ -15,5 +15,6 @@ pub use classes::{PLAYER_CLASS, define_class, root_layer};
 pub use motion::{advance, ask_new_definitions, step_world};
 pub use parameters::{Kind, Param, Params};
 pub use player::turn;
+pub use tree::current_walls;
 pub use tree::{Walls, has_walls};
 pub use vertices::{WallVertex, fill_vertices, shape_of, vertex_of};

@@ -3,10 +3,12 @@
 use super::geometry::Track;
 use super::parameters::{Kind, Own, Param, Params};
 use super::player;
-use super::tree::{Layer, Walls};
+use super::tree::{Layer, Walls, current_walls};
 use crate::bind::{Bound, FromScript};
 use crate::value::{Handle, Result, fail};
-use crate::vm::{Destruction, Vm};
+use crate::vm::lifecycle::Destruction;
+use crate::vm::{Runtime, program};
+use crate::world::instances::active_instance;
 
 /// What a step leaves for scripts to hear of.
 #[derive(Default)]
@@ -17,13 +19,13 @@ struct Outcome {
 }
 
 /// Steps every layer of the current world that is not paused or beneath one that is.
-pub fn step_world(vm: &mut Vm, frames: f32) -> Result<()> {
-    let roots = |vm: &mut Vm| {
-        let roots: Vec<usize> = vm.walls().roots().collect();
+pub fn step_world(vm: &mut Runtime, frames: f32) -> Result<()> {
+    let roots = |vm: &mut Runtime| {
+        let roots: Vec<usize> = current_walls(vm).roots().collect();
         vm.with_extension(|vm, walls: &mut Walls| {
             roots
                 .into_iter()
-                .filter(|&root| vm.active(walls.layers[root].handle).is_some())
+                .filter(|&root| active_instance(vm, walls.layers[root].handle).is_some())
                 .collect::<Vec<_>>()
         })
     };
@@ -31,26 +33,26 @@ pub fn step_world(vm: &mut Vm, frames: f32) -> Result<()> {
         return Ok(());
     }
     ask_definitions(vm, |vm, node, _| {
-        let is_active = vm.active(node).is_some();
-        let walls = vm.walls();
+        let is_active = active_instance(vm, node).is_some();
+        let walls = current_walls(vm);
         let layer = walls.layer_of(node).or_else(|| walls.node(node).ok()?.1);
         is_active && walls.upward(layer).all(|layer| !walls.layers[layer].is_paused)
     })?;
-    let (tops, world) = (roots(vm), vm.worlds.current);
+    let (tops, world) = (roots(vm), vm.schedule.clock().current_world());
     step(vm, &tops, world, frames, false)
 }
 
 /// `layer.Advance(frames)`: steps a subtree, paused or not.
-pub fn advance(vm: &mut Vm, top: Handle, frames: f32) -> Result<()> {
+pub fn advance(vm: &mut Runtime, top: Handle, frames: f32) -> Result<()> {
     if !frames.is_finite() {
         fail!("cannot advance by {} frames", frames.to_string().to_lowercase());
     }
     vm.as_one_call(|vm| {
-        let is_above = |vm: &Vm, upper, lower| {
+        let is_above = |vm: &Runtime, upper, lower| {
             upper == lower || vm.store.ancestors(lower).any(|it| it == upper)
         };
         ask_definitions(vm, |vm, node, _| is_above(vm, top, node) || is_above(vm, node, top))?;
-        let Some((layer, cell)) = vm.walls().layer_of(top).zip(vm.store.get(top)) else {
+        let Some((layer, cell)) = current_walls(vm).layer_of(top).zip(vm.store.get(top)) else {
             return Ok(());
         };
         step(vm, &[layer], cell.world, frames, true)
@@ -58,7 +60,7 @@ pub fn advance(vm: &mut Vm, top: Handle, frames: f32) -> Result<()> {
 }
 
 fn step(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     tops: &[usize],
     world: crate::objects::WorldId,
     frames: f32,
@@ -68,7 +70,7 @@ fn step(
     let orbits = player::orbits(vm, &players);
     let mut outcome = Outcome::default();
     for &top in tops {
-        vm.walls().walk(top, |layer, params, is_transformed| {
+        current_walls(vm).walk(top, |layer, params, is_transformed| {
             let is_moving = ignores_pause || !layer.is_paused;
             if is_moving {
                 step_layer(
@@ -86,7 +88,7 @@ fn step(
     outcome.finished.reverse();
     match outcome.finished.is_empty() {
         true => Ok(()),
-        false => vm.run_routine(Destruction::of(outcome.finished)).map(drop),
+        false => vm.run_continuation(Destruction::of(outcome.finished)).map(drop),
     }
 }
 
@@ -159,18 +161,20 @@ impl Motion {
 }
 
 /// Asks the functions that have been defined since the last step, so that they have a value.
-pub fn ask_new_definitions(vm: &mut Vm) -> Result<()> {
-    match std::mem::take(&mut vm.walls().has_new_definitions) {
+pub fn ask_new_definitions(vm: &mut Runtime) -> Result<()> {
+    match std::mem::take(&mut current_walls(vm).has_new_definitions) {
         true => vm.as_one_call(|vm| ask_definitions(vm, |_, _, was_asked| !was_asked)),
         false => Ok(()),
     }
 }
 
 /// One that fails is reported, and its parameter keeps the value that it had.
-fn ask_definitions(vm: &mut Vm, is_due: impl Fn(&mut Vm, Handle, bool) -> bool) -> Result<()> {
-    for node in vm.walls().definers.iter().copied().collect::<Vec<_>>() {
-        let definitions = vm
-            .walls()
+fn ask_definitions(
+    vm: &mut Runtime,
+    is_due: impl Fn(&mut Runtime, Handle, bool) -> bool,
+) -> Result<()> {
+    for node in current_walls(vm).definers.iter().copied().collect::<Vec<_>>() {
+        let definitions = current_walls(vm)
             .node(node)
             .ok()
             .and_then(|(own, _)| Some(own.rare.as_ref()?.definitions.clone()));
@@ -178,18 +182,17 @@ fn ask_definitions(vm: &mut Vm, is_due: impl Fn(&mut Vm, Handle, bool) -> bool) 
             if !is_due(vm, node, was_asked) {
                 continue;
             }
-            let own = vm.walls().node(node).ok().and_then(|(own, _)| own.rare.as_mut());
+            let own = current_walls(vm).node(node).ok().and_then(|(own, _)| own.rare.as_mut());
             own.into_iter()
                 .flat_map(|rare| &mut rare.definitions)
                 .for_each(|it| it.2 |= it.0 == param);
-            let asked = vm
-                .callee_of(name, object)
+            let asked = program::callee_of(vm, name, object)
                 .and_then(|callee| vm.ask_handler(&callee, object, &[]))
                 .and_then(|value| match param {
                     Param::Color => u32::from_script(value, vm),
                     _ => param.bits(f32::from_script(value, vm)?),
                 });
-            match (asked, vm.walls().node(node)) {
+            match (asked, current_walls(vm).node(node)) {
                 (Ok(bits), Ok((own, _))) if own.is_defined(param) => {
                     param.slots().for_each(|slot| own.put(slot, bits))
                 }

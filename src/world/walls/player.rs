@@ -8,11 +8,11 @@ use super::classes::PLAYER_CLASS;
 use super::geometry::{Quad, Track, angles, contains, entry, unit};
 use super::motion::ask_new_definitions;
 use super::parameters::{Kind, Param, Params};
-use super::tree::Walls;
+use super::tree::{Walls, current_walls};
 use super::vertices::{corners, polar_corners};
 use crate::objects::{Object, WorldId};
 use crate::value::{Handle, Result, Value, fail};
-use crate::vm::Vm;
+use crate::vm::{Runtime, program};
 use crate::world::instances::{MEMBER_COUNT, RADIUS, float, is_visible};
 
 const ANGLE: usize = MEMBER_COUNT;
@@ -24,7 +24,7 @@ pub const TRIANGLE_WIDTH: f32 = 20.0;
 #[derive(Default)]
 pub struct Players(pub Vec<Handle>);
 
-pub fn players_in(vm: &mut Vm, world: WorldId) -> Vec<Handle> {
+pub fn players_in(vm: &mut Runtime, world: WorldId) -> Vec<Handle> {
     vm.with_extension(|vm, Players(players)| {
         players.retain(|&player| vm.store.is_alive(player));
         players.iter().copied().filter(|&player| vm.store[player].world == world).collect()
@@ -32,7 +32,7 @@ pub fn players_in(vm: &mut Vm, world: WorldId) -> Vec<Handle> {
 }
 
 /// The least and the greatest of the players' radii.
-pub fn orbits(vm: &Vm, players: &[Handle]) -> Option<[f32; 2]> {
+pub fn orbits(vm: &Runtime, players: &[Handle]) -> Option<[f32; 2]> {
     let radii = players.iter().map(|&player| [float(&vm.store[player], RADIUS).abs(); 2]);
     radii.reduce(|all, one| [all[0].min(one[0]), all[1].max(one[1])])
 }
@@ -64,9 +64,9 @@ impl Reach {
 }
 
 /// A wall's corners, were it at `position` or else where it is. `None` if it has gone.
-fn quad_of(vm: &mut Vm, wall: Handle, position: Option<f32>) -> Result<Option<Quad>> {
+fn quad_of(vm: &mut Runtime, wall: Handle, position: Option<f32>) -> Result<Option<Quad>> {
     let (Ok(params), Ok(transformations)) =
-        (vm.walls().params_of(wall), vm.walls().transformations_of(wall))
+        (current_walls(vm).params_of(wall), current_walls(vm).transformations_of(wall))
     else {
         return Ok(None);
     };
@@ -79,11 +79,11 @@ fn quad_of(vm: &mut Vm, wall: Handle, position: Option<f32>) -> Result<Option<Qu
 }
 
 /// Tests the players against all that a wall has swept over on its way from `from`.
-pub fn meet(vm: &mut Vm, players: &[Handle], wall: Handle, from: f32) -> Result<()> {
+pub fn meet(vm: &mut Runtime, players: &[Handle], wall: Handle, from: f32) -> Result<()> {
     let Some((before, after)) = quad_of(vm, wall, Some(from))?.zip(quad_of(vm, wall, None)?) else {
         return Ok(());
     };
-    let is_deadly = vm.walls().node(wall).is_ok_and(|(own, _)| own.kind == Kind::Deadly);
+    let is_deadly = current_walls(vm).node(wall).is_ok_and(|(own, _)| own.kind == Kind::Deadly);
     let swept = |a: usize, b: usize| [before[a], before[b], after[b], after[a]];
     for &player in players {
         let Some(cell) = vm.store.get(player) else { continue };
@@ -98,15 +98,15 @@ pub fn meet(vm: &mut Vm, players: &[Handle], wall: Handle, from: f32) -> Result<
     Ok(())
 }
 
-fn hit(vm: &mut Vm, player: Handle, wall: Handle) -> Result<()> {
-    let Ok((own, _)) = vm.walls().node(wall) else { return Ok(()) };
+fn hit(vm: &mut Runtime, player: Handle, wall: Handle) -> Result<()> {
+    let Ok((own, _)) = current_walls(vm).node(wall) else { return Ok(()) };
     let hits = &mut own.rare.get_or_insert_default().hits;
     if hits.contains(&player) {
         return Ok(());
     }
     hits.push(player);
     let event = vm.symbols.intern("OnHit");
-    match vm.method_of(player, event) {
+    match program::method_of(vm, player, event) {
         Ok(Some(handler)) if !vm.store[player].is_dying => {
             vm.call_handler(&handler, player, &[Value::Object(wall)])
         }
@@ -115,7 +115,7 @@ fn hit(vm: &mut Vm, player: Handle, wall: Handle) -> Result<()> {
 }
 
 /// `Turn(radians)`: moves along the orbit as far as the first standard wall.
-pub fn turn(vm: &mut Vm, player: Handle, radians: f32) -> Result<()> {
+pub fn turn(vm: &mut Runtime, player: Handle, radians: f32) -> Result<()> {
     if !radians.is_finite() {
         fail!("a {PLAYER_CLASS} cannot turn by {}", radians.to_string().to_lowercase());
     }
@@ -139,7 +139,7 @@ pub fn turn(vm: &mut Vm, player: Handle, radians: f32) -> Result<()> {
             }
         }
         if vm.store.is_alive(player) {
-            vm.store[player].members[ANGLE] = Value::Float(angle + reached * sign);
+            vm.store.assign_member(player, ANGLE, Value::Float(angle + reached * sign))?;
         }
         deadly.sort_by(|a, b| a.0.total_cmp(&b.0));
         deadly
@@ -150,9 +150,9 @@ pub fn turn(vm: &mut Vm, player: Handle, radians: f32) -> Result<()> {
 }
 
 /// The solid walls of a world that may touch an orbit.
-fn walls_near(vm: &mut Vm, world: WorldId, radius: f32) -> Vec<(Handle, Kind)> {
+fn walls_near(vm: &mut Runtime, world: WorldId, radius: f32) -> Vec<(Handle, Kind)> {
     let mut near = Vec::new();
-    vm.walls();
+    current_walls(vm);
     vm.with_extension(|vm, walls: &mut Walls| {
         let is_here = |&root: &usize| {
             vm.store.get(walls.layers[root].handle).is_some_and(|it| it.world == world)

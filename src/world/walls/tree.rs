@@ -10,7 +10,8 @@ use super::parameters::{Own, Params};
 use crate::bind::Bound;
 use crate::objects::Store;
 use crate::value::{Handle, Result};
-use crate::vm::Vm;
+use crate::vm::Runtime;
+use crate::world::instances::active_instance;
 
 /// The layer that holds the walls which have no layer for a parent. It is never stepped or drawn.
 const LIMBO: usize = 0;
@@ -72,26 +73,23 @@ impl Default for Walls {
     }
 }
 
-impl Vm {
-    /// The walls, once they have caught up with any changes of parent.
-    pub(crate) fn walls(&mut self) -> &mut Walls {
-        if !self.store.moved.is_empty() {
-            self.with_extension(|vm, walls: &mut Walls| {
-                let moved: smallvec::SmallVec<[Handle; 4]> = vm.store.moved.drain(..).collect();
-                moved.into_iter().for_each(|node| walls.follow(&mut vm.store, node));
-            });
-        }
-        self.extension()
+/// The walls, once they have caught up with any changes of parent.
+pub fn current_walls(vm: &mut Runtime) -> &mut Walls {
+    if !vm.store.moved.is_empty() {
+        vm.with_extension(|vm, walls: &mut Walls| {
+            let moved: smallvec::SmallVec<[Handle; 4]> = vm.store.moved.drain(..).collect();
+            moved.into_iter().for_each(|node| walls.follow(&mut vm.store, node));
+        });
     }
+    vm.extension()
 }
 
-pub fn has_walls(vm: &mut Vm) -> bool {
-    vm.walls();
+pub fn has_walls(vm: &mut Runtime) -> bool {
+    current_walls(vm);
     vm.with_extension(|vm, walls: &mut Walls| {
-        walls
-            .layers
-            .iter()
-            .any(|layer| layer.walls.len() > layer.gone_walls && vm.active(layer.handle).is_some())
+        walls.layers.iter().any(|layer| {
+            layer.walls.len() > layer.gone_walls && active_instance(vm, layer.handle).is_some()
+        })
     })
 }
 

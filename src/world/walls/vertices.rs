@@ -6,10 +6,11 @@ use super::geometry::{CORNERS, Track, angles, unit};
 use super::motion::{Motion, ask_new_definitions};
 use super::parameters::{Param, Params};
 use super::player;
-use super::tree::Walls;
+use super::tree::{Walls, current_walls};
 use crate::bind::{Bound, FromScript};
 use crate::value::{Handle, Result, Value, Vec3, fail};
-use crate::vm::Vm;
+use crate::vm::{Runtime, program};
+use crate::world::instances::active_instance;
 
 /// A corner of a wall, in the walls' own space.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -25,9 +26,9 @@ pub struct WallVertex {
 type Transformations = [[Option<Bound>; 3]];
 
 /// The radii of a wall's lead and rear.
-pub fn shape_of(vm: &mut Vm, wall: Handle) -> Result<[f32; 2]> {
+pub fn shape_of(vm: &mut Runtime, wall: Handle) -> Result<[f32; 2]> {
     ask_new_definitions(vm)?;
-    let params = vm.walls().params_of(wall)?;
+    let params = current_walls(vm).params_of(wall)?;
     Ok(Track::of(&params).edges(params.get(Param::Position), params.get(Param::Thickness)))
 }
 
@@ -39,24 +40,28 @@ pub fn polar_corners(params: &Params, position: f32) -> [Vec2; 4] {
 }
 
 /// `GetVertex`. A transformation's error is the caller's.
-pub fn vertex_of(vm: &mut Vm, wall: Handle, vertex: usize) -> Result<Vec3> {
+pub fn vertex_of(vm: &mut Runtime, wall: Handle, vertex: usize) -> Result<Vec3> {
     ask_new_definitions(vm)?;
     let (params, transformations) =
-        (vm.walls().params_of(wall)?, vm.walls().transformations_of(wall)?);
+        (current_walls(vm).params_of(wall)?, current_walls(vm).transformations_of(wall)?);
     let polar = polar_corners(&params, params.get(Param::Position))[vertex];
     vm.as_one_call(|vm| transformed(vm, &transformations, polar, vertex))
         .map(|point| point.extend(0.0))
 }
 
-fn apply<T: FromScript>(vm: &mut Vm, Bound(name, object): Bound, args: [Value; 2]) -> Result<T> {
-    let result =
-        vm.callee_of(name, object).and_then(|callee| vm.ask_handler(&callee, object, &args))?;
+fn apply<T: FromScript>(
+    vm: &mut Runtime,
+    Bound(name, object): Bound,
+    args: [Value; 2],
+) -> Result<T> {
+    let result = program::callee_of(vm, name, object)
+        .and_then(|callee| vm.ask_handler(&callee, object, &args))?;
     T::from_script(result, vm)
 }
 
 /// All polar transformations, and then all cartesian ones.
 fn transformed(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     transformations: &Transformations,
     mut point: Vec2,
     vertex: usize,
@@ -85,7 +90,7 @@ fn transformed(
 
 /// If a transformation fails, that is reported, and the corners are as they would be with none.
 pub fn corners(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     transformations: &Transformations,
     polar: [Vec2; 4],
 ) -> Result<[Vec2; 4]> {
@@ -102,7 +107,7 @@ pub fn corners(
 }
 
 fn vertices(
-    vm: &mut Vm,
+    vm: &mut Runtime,
     transformations: &Transformations,
     polar: [Vec2; 4],
     colors: [u32; 4],
@@ -143,15 +148,15 @@ enum Later {
 }
 
 /// Fills in the vertices of the current world, in drawing order. It is called directly within
-/// [`Vm::as_one_call`].
-pub fn fill_vertices(vm: &mut Vm, buffer: &mut Vec<WallVertex>) -> Result<()> {
+/// [`Runtime::as_one_call`].
+pub fn fill_vertices(vm: &mut Runtime, buffer: &mut Vec<WallVertex>) -> Result<()> {
     ask_new_definitions(vm)?;
     buffer.clear();
     let mut later = Vec::new();
     vm.with_extension(|vm, walls: &mut Walls| {
         for root in walls
             .roots()
-            .filter(|&root| vm.active(walls.layers[root].handle).is_some())
+            .filter(|&root| active_instance(vm, walls.layers[root].handle).is_some())
             .collect::<Vec<_>>()
         {
             walls.walk(root, |layer, params, is_transformed| {
@@ -187,7 +192,7 @@ pub fn fill_vertices(vm: &mut Vm, buffer: &mut Vec<WallVertex>) -> Result<()> {
         let (Later::Wall(at, node) | Later::MockPlayer(at, _, node)) = item;
         // A transformation may have destroyed it.
         let (Ok(params), Ok(transformations)) =
-            (vm.walls().params_of(node), vm.walls().transformations_of(node))
+            (current_walls(vm).params_of(node), current_walls(vm).transformations_of(node))
         else {
             continue;
         };
@@ -204,7 +209,7 @@ pub fn fill_vertices(vm: &mut Vm, buffer: &mut Vec<WallVertex>) -> Result<()> {
             )?);
         }
     }
-    for object in player::players_in(vm, vm.worlds.current) {
+    for object in player::players_in(vm, vm.schedule.clock().current_world()) {
         if let Some(polar) = vm.store.get(object).and_then(player::triangle) {
             buffer.extend(vertices(vm, &[], polar, Params::DEFAULT.colors())?);
         }
