@@ -3,7 +3,7 @@
 use std::env::var;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    // See `src/vm/fast/dispatch.rs`.
+    // See `src/vm/typed/machine/dispatch.rs`.
     println!("cargo::rustc-check-cfg=cfg(threaded_dispatch)");
     let is_optimised = matches!(&*var("OPT_LEVEL")?, "2" | "3");
     if is_optimised && matches!(&*var("CARGO_CFG_TARGET_ARCH")?, "x86_64" | "aarch64") {

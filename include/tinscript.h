@@ -161,6 +161,9 @@ typedef struct TinClassInfo {
   TinRelease release;
 } TinClassInfo;
 
+// Is given the `user` of the class, and an object that the host owns with its data.
+typedef void (*TinWithdrawn)(void *user, TinObject object, void *data);
+
 // What sort of error it is: one of the `TIN_ERROR_` constants, `TIN_WARNING` or `TIN_NOTE`.
 typedef uint32_t TinErrorKind;
 
@@ -386,6 +389,10 @@ TinClass tin_add_class(struct TinVm *vm, struct TinClassInfo info);
 // Makes an object of data that the host owns, and runs its `OnCreate`. `tin_destroy` withdraws it,
 // and so does a script's `destroy`; the data must last until then. `name` may be null.
 TinObject tin_register_object(struct TinVm *vm, TinClass owner, const char *name, void *data);
+
+// Has a callback run as each object that was registered as exactly this class is withdrawn, be it
+// by the host, by a script or with its parent. It may not use the VM.
+bool tin_on_withdraw(struct TinVm *vm, TinClass owner, TinWithdrawn callback);
 
 // The object whose data this is, given as that of a class. 0 if there is none.
 TinObject tin_object_of(struct TinVm *vm, TinClass owner, const void *data);

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use common::{Host, assert_contains};
-use tinscript::{Loader, Tier};
+use tinscript::{Loader, Tier, Vm};
 
 #[derive(Default)]
 struct Actor {
@@ -70,4 +70,53 @@ fn a_loader_is_never_asked_for_a_path_outside_its_folder() {
     }
     host.exec_file("levels/../a.tin").unwrap();
     assert_eq!(*asked.borrow(), ["a.tin"]);
+}
+
+#[test]
+fn a_native_may_replace_or_keep_its_vm() {
+    let mut host = Host::new();
+    let kept = Rc::new(RefCell::new(Vm::new()));
+    let shelf = kept.clone();
+    host.function("Replace", |vm: &mut Vm, text: &str| {
+        *vm = Vm::new();
+        text.to_owned()
+    })
+    .unwrap();
+    host.function("Keep", move |vm: &mut Vm| std::mem::swap(vm, &mut shelf.borrow_mut())).unwrap();
+    host.run("string all; for (int i = 0; i < 50; i++) all = Replace(all + 'x'); Keep();");
+    assert_eq!(kept.borrow_mut().eval::<i32>("StringLen(all)").unwrap(), 50);
+    host.verify_heap().unwrap();
+    // The VM holds a handle to itself through `Keep`.
+    kept.replace(Vm::new());
+}
+
+#[test]
+fn a_string_that_a_native_borrows_outlives_its_variable() {
+    for tier in common::TIERS {
+        let mut host = Host::new();
+        host.set_tier(tier);
+        host.function("Hold", |vm: &mut Vm, text: &str| {
+            vm.exec(
+                "replace",
+                "title = StringCat('other', ++count); StringCat('reuse the block', count);",
+            )
+            .map(|()| text.to_owned())
+        })
+        .unwrap();
+        host.run("int count; string title = StringCat('other', count);");
+        host.run("for (int i = 0; i < 50; i++) Assert(Hold(title) == StringCat('other', i));");
+    }
+}
+
+#[test]
+fn a_host_cannot_take_the_place_of_a_built_in_member() {
+    let mut host = Host::new();
+    let mode = tinscript::EditMode::Open;
+    assert_contains(
+        host.declare_property("CInstance", "depth", "deep", mode).unwrap_err().message(),
+        "type cannot change",
+    );
+    let class = host.add_class::<f32>("Probe : CInstance").unwrap();
+    let refusal = class.member("depth", |depth: &mut f32| depth).err().unwrap();
+    assert_contains(refusal.message(), "`depth` is native");
 }

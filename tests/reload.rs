@@ -2,29 +2,8 @@
 
 mod common;
 
-use common::{Host, assert_contains};
-use tinscript::{ErrorKind, Result, Severity, Vm};
-
-impl Host {
-    /// Saves a new version of `game.tin`, and reloads it.
-    fn try_edit(&mut self, script: &str) -> Result<()> {
-        self.folder.write("game.tin", script);
-        self.reload("game.tin")
-    }
-
-    #[track_caller]
-    fn edit(&mut self, script: &str) {
-        self.try_edit(script).unwrap();
-    }
-
-    /// Edits the version that is on disk.
-    #[track_caller]
-    fn replace(&mut self, old: &str, new: &str) {
-        let script = self.folder.read("game.tin");
-        assert_contains(&script, old);
-        self.edit(&script.replace(old, new));
-    }
-}
+use common::{Host, TIERS, assert_contains};
+use tinscript::{ErrorKind, Severity, Vm};
 
 mod functions {
     use super::*;
@@ -80,7 +59,7 @@ mod functions {
     #[test]
     fn a_removed_one_is_gone() {
         let mut host = Host::with("int Cheat() { return 1; }");
-        host.run("function kept = Cheat; int Caller() { return Cheat(); }");
+        host.run("function kept = Cheat; int Caller() { return kept(); }");
         host.run("for (int i = 0; i < 500; i++) Caller();");
         host.replace("Cheat", "Other");
         assert_eq!(host.run("StringCat(IsFunction('Cheat'), ' ', bool(kept))"), "false false");
@@ -105,7 +84,7 @@ mod functions {
     fn a_removed_replacement_uncovers_the_built_in() {
         let mut host = Host::with("int StringLen(string text) { return -1; }");
         assert_eq!(host.run("StringLen('abc')"), "-1");
-        host.edit("");
+        host.edit("// Nothing is left.");
         assert_eq!(host.run("StringLen('abc')"), "3");
     }
 
@@ -114,7 +93,7 @@ mod functions {
         let mut host = Host::with("int Speed() { return 1; }");
         host.folder.write("other.tin", "int Speed() { return 2; }");
         host.exec_file("other.tin").unwrap();
-        host.edit("");
+        host.edit("// Nothing is left.");
         assert_eq!(host.run("Speed()"), "2");
     }
 
@@ -501,5 +480,72 @@ mod whole_files {
     #[test]
     fn the_old_variable_of_a_retyped_global_is_freed() {
         assert_memory_is_steady("TYPE[1000] cells; void Use() { cells[0] = NUMBER; }");
+    }
+}
+
+mod calls_in_progress {
+    use super::*;
+
+    #[test]
+    fn an_old_hook_that_has_yet_to_start_keeps_a_retyped_global() {
+        let script = "
+            string title = 'old';
+            void Parent::OnCreate() { Reload('game.tin'); }
+            void Child::OnCreate() : Parent {
+                int length;
+                for (int i = 0; i < 100; i++) length += StringLen(title);
+                Print(length);
+            }";
+        for tier in TIERS {
+            let mut host = Host::with(script);
+            host.set_tier(tier);
+            host.folder.write(
+                "game.tin",
+                "int title = 1; void Parent::OnCreate() {} void Child::OnCreate() : Parent {}",
+            );
+            host.run("create Child()");
+            assert_eq!(host.printed(), ["300"], "{tier:?}");
+            host.verify_heap().unwrap();
+        }
+    }
+
+    #[test]
+    fn every_tier_initialises_the_same_copies_of_a_struct() {
+        let script = "
+            struct Stats { int armor; }
+            struct Kit { Stats stats; }
+            int count;
+            bool is_time;
+            void Edit() { if (is_time) Reload('game.tin'); }
+            void Read(Stats stats) { Edit(); if (is_time) Print(stats); }
+            void ReadKit(Kit kit) { Read(kit.stats); }
+            void Stats::Look() { Edit(); if (is_time) Print(self); }
+            void Stats::Grow() { self.armor++; Edit(); }
+            void Kit::Look() { Edit(); }
+            Stats shared;
+            void Use() { Stats own; Kit kit; CALL; if (is_time) Print(own, kit, shared, count); }";
+        for call in [
+            "Read(own)",
+            "ReadKit(kit)",
+            "own.Look()",
+            "own.Grow()",
+            "kit.stats.Grow()",
+            "kit.Look()",
+            "shared.Grow()",
+        ] {
+            let script = script.replace("CALL", call);
+            let seen = TIERS.map(|tier| {
+                let mut host = Host::with(&script);
+                host.set_tier(tier);
+                host.folder.write(
+                    "game.tin",
+                    script.replace("armor; }", "armor; int serial = ++count; }"),
+                );
+                host.run("for (int i = 0; i < 50; i++) Use(); is_time = true; Use();");
+                host.printed()
+            });
+            assert_contains(&seen[0].concat(), "serial: ");
+            seen.iter().for_each(|lines| assert_eq!(*lines, seen[0], "{call}"));
+        }
     }
 }

@@ -77,6 +77,32 @@ mod format {
         assert_eq!(format!("{floats:?}"), "[-0.0, inf, -inf, NaN, 1e-45]");
     }
 
+    /// Like the other fixture, the file is never edited.
+    #[test]
+    fn instances_and_walls_that_the_first_release_saved_go_on() {
+        let mut host = Host::with(include_str!("fixtures/arena.tin"));
+        host.folder.write("save.json", include_str!("fixtures/arena.save.json"));
+        host.run(
+            "SetWorld(LoadObjects('save.json')); Tick(1000); object bat = FindObject('Flap');",
+        );
+        for (expression, expected) in [
+            ("StringCat(bat.position, ' ', bat.radius)", "11.0000 2.0000 0.0000 4.0000"),
+            ("bat.loot", "Loot{name: fang, rolls: {3, 5}}"),
+            ("bat.grudges[2, 3].name", "wing"),
+            ("FindObject('Player').angle", "3.0000"),
+            ("bat.perch.GetParent() == PolyWall.Layer(4)", "true"),
+            (
+                "Format('{} {} {}', bat.perch.kind, bat.perch.thickness, round(bat.perch.position))",
+                "d 30.0000 900.0000",
+            ),
+            ("bat.perch.GetVertexColor(2) == 0x04010203", "true"),
+            ("PolyWall.Layer(4).polar == Twist", "true"),
+            ("PolyWall.Layer(4).speed", "7.0000"),
+        ] {
+            assert_eq!(host.run(expression), expected, "{expression}");
+        }
+    }
+
     #[test]
     fn saving_writes_version_1() {
         let mut host = loaded_game();

@@ -8,7 +8,7 @@ mod common;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use common::Host;
+use common::{Host, assert_contains};
 use rand_core::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 use tinscript::{ErrorKind, Tier};
@@ -92,6 +92,9 @@ const ACTIONS: &[&str] = &[
     "SaveObjects(@, 'save.json');",
     "@ = LoadObjects('save.json', @);",
     "Churn();",
+    "Ripple(StringCat('quest', #)).Once(@.Quit);",
+    "Ripple(StringCat('quest', #)).Fire();",
+    "ripple @.extra# = Ripple(StringCat('kept', #));",
     "Tick(16);",
     "Tick(# * 9);",
     "Show();",
@@ -107,6 +110,18 @@ fn episode(host: &mut Host, seed: u64) -> Vec<String> {
         if below(20) == 0 {
             host.folder.write("game.tin", GAME.replace('$', &below(3).to_string()));
             host.reload("game.tin").unwrap();
+            host.verify_heap().unwrap();
+        } else if below(30) == 0 {
+            // It migrates every thing, and is undone when its last initialiser fails.
+            let broken =
+                GAME.replace("int count;", "float count; string[] extra = {StringCat(++gMade)};");
+            host.folder.write(
+                "game.tin",
+                broken.replace('$', "7")
+                    + "object gLost = create Bag(); int gBad = 1 / (gSum - gSum);",
+            );
+            assert_contains(host.reload("game.tin").unwrap_err().message(), "zero");
+            host.verify_heap().unwrap();
         }
         let mut code = String::new();
         for character in ACTIONS[below(ACTIONS.len())].chars() {
@@ -120,6 +135,7 @@ fn episode(host: &mut Host, seed: u64) -> Vec<String> {
             assert_eq!(error.kind(), ErrorKind::Runtime, "{error}");
             seen.push(error.message().to_owned());
         }
+        host.verify_heap().unwrap_or_else(|error| panic!("after `{code}`: {error}"));
     }
     host.run("Show(); Clear(); Tick(1000);");
     assert!(!host.has_work());
@@ -130,6 +146,9 @@ fn episode(host: &mut Host, seed: u64) -> Vec<String> {
 fn play(tier: Tier, seed: u64) -> Vec<String> {
     let mut host = Host::with(&GAME.replace('$', "0"));
     assert!(host.set_tier(tier));
+    if seed % 2 == 1 {
+        host.collect_names_eagerly();
+    }
     let seen = episode(&mut host, seed);
     // Shapes and stacks grow to fit the game. Nothing else may stay.
     host.set_tier(Tier::Bytecode);

@@ -415,6 +415,19 @@ mod watch {
     }
 
     #[test]
+    fn a_folder_that_is_missing_at_first_and_is_later_removed_and_made_again() {
+        let main = format!("Include('parts/version.tin'); {}", game(1)[1]);
+        let folder = Folder::with(&[("game.tin", &main)]);
+        let tin = folder.start(&["run", "--watch", "game.tin"]);
+        tin.err.read_until("cannot read");
+        for version in 1..4 {
+            folder.write("parts/version.tin", &game(version)[0]);
+            assert_next_line(&tin, &format!("version {version}, number {version}"));
+            std::fs::remove_dir_all(folder.path("parts")).unwrap();
+        }
+    }
+
+    #[test]
     fn it_goes_on_with_nothing_to_do_until_ctrl_c() {
         let folder = Folder::with(&[("game.tin", "Print('done');")]);
         let mut tin = folder.start(&["run", "--watch", "game.tin"]);

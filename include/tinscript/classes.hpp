@@ -104,6 +104,10 @@ template <class T> void destruct(void* user, void* data) noexcept {
     release<T>(data);
 }
 
+template <class T> void withdrawn(void* user, TinObject object, void* data) noexcept {
+    static_cast<Context*>(user)->pointers.withdraw(object, data, sizeof(T));
+}
+
 template <class T, class Parent> void* upcast(void* data) noexcept {
     Parent* parent = static_cast<T*>(data);
     return parent;
@@ -153,7 +157,7 @@ Result<Class<T>> add_class(Context& context, const char* text, Constructor const
         static_cast<void>(constructor);
     }
     const TinClass id = tin_add_class(context.raw, info);
-    if (id == 0) return context.last_error();
+    if (id == 0 || !tin_on_withdraw(context.raw, id, &withdrawn<T>)) return context.last_error();
     context.classes.emplace(type_key<T>(), Context::Class{id, declaration.name});
     if (skipped_parent) context.skipped_parents.insert(skipped_parent);
     return Class<T>(context, id);

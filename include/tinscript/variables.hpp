@@ -152,7 +152,7 @@ template <class V, class Place> struct Variable {
                 if (!read(self.context, *value, target)) return false;
                 if (!Place::find_holder(self.context, data, holder)) return false;
                 element = target;
-                self.context.pointers.record(element, holder);
+                self.context.pointers.record(element, holder, value->data.object);
                 return true;
             } else {
                 return read(self.context, *value, element);

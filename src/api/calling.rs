@@ -27,7 +27,7 @@ pub(super) struct Target {
 impl Target {
     pub fn new(vm: &mut Runtime, name: &str) -> Result<Target> {
         Ok(Target {
-            name: vm.intern_charged(name)?,
+            name: vm.symbols.intern(name),
             heap: vm.heap.clone(),
             found: RefCell::default(),
         })
@@ -106,7 +106,8 @@ impl Vm {
         })
     }
 
-    /// Looks a method's name up, and checks that some method of that name can take `A` and give `R`.
+    /// Looks a method's name up, and checks that some method of that name can take `A` and give
+    /// `R`.
     pub fn get_method<A: Arguments, R: FromScript>(&mut self, name: &str) -> Result<Method<A, R>> {
         self.with(|vm| {
             check_method(vm, name, A::types().as_deref(), R::script_type())?;

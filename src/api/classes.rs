@@ -92,7 +92,8 @@ impl Vm {
         })
     }
 
-    /// Lends out an object's Rust data. It is an error if the object is not a `T`, or a child of one.
+    /// Lends out an object's Rust data. It is an error if the object is not a `T`, or a child of
+    /// one.
     pub fn with_data<T: Any, R>(
         &mut self,
         object: Handle,
@@ -114,16 +115,24 @@ fn add_typed_class<T: Any>(
     if let Ok(class) = class_of::<T>(vm) {
         fail!("this type is registered already, as {}", &vm.symbols[class]);
     }
-    let class = add_host_class(vm, name, parent, help)?;
+    let class = add_host_class(vm, name, parent, help, |_, _, _| {})?;
     vm.extension::<HostClasses>().by_type.insert(TypeId::of::<T>(), class);
     Ok(class)
 }
 
-pub fn add_host_class(vm: &mut Runtime, name: &str, parent: Symbol, help: &str) -> Result<Symbol> {
+/// `before_free` is given each object of the class or of a descendant, and the class.
+pub fn add_host_class(
+    vm: &mut Runtime,
+    name: &str,
+    parent: Symbol,
+    help: &str,
+    before_free: fn(&Runtime, Handle, Symbol),
+) -> Result<Symbol> {
     Declaration::check_name(name)?;
     let class = vm.symbols.intern(name);
     program::has_namespace(vm, class);
-    let tear_down = |vm: &mut Runtime, object| {
+    let tear_down = move |vm: &mut Runtime, object| {
+        before_free(vm, object, class);
         let classes = vm.extension::<HostClasses>();
         classes.addresses.remove(&object).map(|address| classes.by_address.remove(&address));
         Ok(())
@@ -202,7 +211,11 @@ pub fn add_native_member(
         declare_name(vm, Some(class), declaration)?,
         PropertyKind::Native(program::add_accessor(vm, accessor)),
     );
-    reload::add_property(vm, name, Property { ty, kind, mode, initial: Initial::Zero, class })
+    reload::add_property(
+        vm,
+        name,
+        Property { ty, kind, mode, initial: Initial::Zero, class, is_native: true },
+    )
 }
 
 /// What a reference into an object's data watches, to know when the object is gone.

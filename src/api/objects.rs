@@ -95,6 +95,7 @@ impl Vm {
                     mode,
                     initial: Initial::Constant(default),
                     class,
+                    is_native: false,
                 },
             )
         })

@@ -4,12 +4,12 @@ use std::io;
 use std::rc::Rc;
 
 use crate::bind::FromScript;
-use crate::builtins::{Chance, LIBRARY};
+use crate::builtins::LIBRARY;
 use crate::syntax::{Diagnostic, Source};
 use crate::value::{Error, Result, Value};
 use crate::vm::reload::{self, Loader, Mode};
 use crate::vm::typed::WARM_UP;
-use crate::vm::{InterruptHandle, Limits, Vm, schedule};
+use crate::vm::{Chance, InterruptHandle, Limits, Vm, schedule};
 use crate::world::drawing::{self, Picture};
 
 /// How far a VM goes to make scripts fast. Results are the same in every tier.
@@ -76,9 +76,21 @@ impl Vm {
         self.with_infallible(|vm| vm.jit.entries())
     }
 
+    /// For testing Tin itself: checks the invariants that the faster tiers rely on.
+    #[doc(hidden)]
+    pub fn verify_heap(&self) -> Result<()> {
+        self.with(|vm| vm.verify_heap())
+    }
+
+    /// For testing Tin itself: frees unused names at every chance.
+    #[doc(hidden)]
+    pub fn collect_names_eagerly(&mut self) {
+        self.with_infallible(|vm| vm.collect_names_eagerly())
+    }
+
     pub fn set_seed(&mut self, seed: i32) {
         self.with_infallible(|vm| {
-            *vm.extension() = Chance::seeded(seed);
+            vm.chance = Chance::seeded(seed);
         })
     }
 
@@ -202,7 +214,7 @@ impl Vm {
 
     /// Whether any request, task, instance or wall is left.
     pub fn has_work(&mut self) -> bool {
-        self.with_infallible(|vm| schedule::has_work(vm))
+        self.with_infallible(schedule::has_work)
     }
 
     /// Sends an error to the error sink. One that recurs at one place in ticks is sent only once.

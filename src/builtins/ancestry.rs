@@ -71,8 +71,14 @@ pub fn register(library: &mut Library) {
     );
 }
 
-fn first_named(vm: &Runtime, mut objects: impl Iterator<Item = Handle>, name: &str) -> Handle {
-    objects.find(|&object| *vm.store.name(object) == *name).unwrap_or_default()
+fn first_named(vm: &Runtime, objects: impl Iterator<Item = Handle>, name: &str) -> Result<Handle> {
+    for object in objects {
+        vm.heap.check_stop()?;
+        if *vm.store.name(object) == *name {
+            return Ok(object);
+        }
+    }
+    Ok(Handle::NULL)
 }
 
 fn full_name(vm: &mut Runtime, object: Handle) -> Result<Str> {

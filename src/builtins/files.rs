@@ -26,9 +26,7 @@ pub fn register(library: &mut Library) {
     library.add(
         "Include(path) // Like Exec, unless the file has been loaded or is loading.",
         |vm: &mut Runtime, path: &str| {
-            let path = reload::resolve_path(vm, path);
-            let outcome =
-                if reload::is_loaded(vm, &path) { Ok(()) } else { reload::run_file(vm, &path) };
+            let outcome = reload::include_file(vm, &reload::resolve_path(vm, path));
             reported(vm, outcome)
         },
     );

@@ -71,10 +71,13 @@ fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 
 fn print_lines(vm: &mut Runtime, lines: Vec<String>, filter: &str) -> Result<()> {
     let filter = filter.to_lowercase();
-    lines.iter().filter(|line| line.to_lowercase().contains(&filter)).try_for_each(|line| {
-        vm.heap.check_stop()?;
-        vm.print_line(line)
-    })
+    lines.iter().try_for_each(|line| print_match(vm, line, &filter))
+}
+
+/// `filter` is in lower case.
+fn print_match(vm: &mut Runtime, line: &str, filter: &str) -> Result<()> {
+    vm.heap.check_stop()?;
+    if line.to_lowercase().contains(filter) { vm.print_line(line) } else { Ok(()) }
 }
 
 pub fn print_objects(vm: &mut Runtime, objects: Vec<Handle>, filter: &str) -> Result<()> {
@@ -85,6 +88,7 @@ pub fn print_objects(vm: &mut Runtime, objects: Vec<Handle>, filter: &str) -> Re
 fn print_functions(vm: &mut Runtime, namespaces: &[String], filter: &str) -> Result<()> {
     let mut lines = Vec::new();
     for namespace in namespaces {
+        vm.heap.check_stop()?;
         lines.extend(
             functions_in(vm, namespace).iter().map(|function| function.declaration(&vm.symbols)),
         );
@@ -95,30 +99,30 @@ fn print_functions(vm: &mut Runtime, namespaces: &[String], filter: &str) -> Res
 fn globals(vm: &mut Runtime, filter: &str) -> Result<()> {
     let own = vm.program.globals().iter().filter(|(_, info)| !info.global.is_builtin);
     let own: Vec<_> = own.map(|(name, info)| (name, info.global.clone())).collect();
-    let mut lines = Vec::new();
+    let filter = filter.to_lowercase();
     for (name, global) in own {
         let (value, keyword) =
             (program::read_global(vm, global.index)?, if global.is_const { "const " } else { "" });
-        lines.push(format!(
-            "{keyword}{} {} = {}",
-            global.ty.name(&vm.symbols),
-            &vm.symbols[name],
-            shown_value(vm, &value)
-        ));
+        let (ty, value) = (global.ty.name(&vm.symbols), shown_value(vm, &value));
+        print_match(vm, &format!("{keyword}{ty} {} = {value}", &vm.symbols[name]), &filter)?;
     }
-    print_lines(vm, lines, filter)
+    Ok(())
 }
 
 fn members(vm: &mut Runtime, object: Handle, filter: &str) -> Result<()> {
     let members: Vec<_> = vm.shapes.members(vm.store.find(object)?.shape).collect();
-    let mut lines = Vec::new();
+    let filter = filter.to_lowercase();
     for (name, member) in members {
         let value = peek_member(vm, object, name)?.filter(|_| member.mode.allows_reading());
         let value =
             value.map(|value| format!(" = {}", shown_value(vm, &value))).unwrap_or_default();
-        lines.push(format!("{} {}{value}", member_kind(vm, member), &vm.symbols[name]));
+        print_match(
+            vm,
+            &format!("{} {}{value}", member_kind(vm, member), &vm.symbols[name]),
+            &filter,
+        )?;
     }
-    print_lines(vm, lines, filter)
+    Ok(())
 }
 
 fn namespaces(vm: &mut Runtime, filter: &str) -> Result<()> {

@@ -34,8 +34,6 @@ use crate::vm::Runtime;
 use crate::vm::program::{self, Library, MakeNative, NativeClass};
 use crate::vm::stack::{Intrinsic, Native};
 
-pub use chance::Chance;
-
 pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let mut library = Library::default();
     let groups = [

@@ -1,4 +1,5 @@
-//! `docs/builtins.md` is made from the declarations. To renew it, run the tests with `TIN_UPDATE=1`.
+//! `docs/builtins.md` is made from the declarations. To renew it, run the tests with
+//! `TIN_UPDATE=1`.
 
 use std::fmt::Write;
 

@@ -98,7 +98,6 @@ fn ensure_interface(vm: &mut Runtime, namespace: &str, interface: &str) -> Resul
         let requirements: Vec<_> = vm
             .program
             .interfaces()
-            .iter()
             .filter(|it| vm.symbols[it.interface] == **name)
             .cloned()
             .collect();

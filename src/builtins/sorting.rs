@@ -4,11 +4,8 @@ use std::cmp::Ordering;
 
 use crate::bind::ArrayRef;
 use crate::syntax::Type;
-use crate::value::{self, Array, Charge, Heap, Result, Value, fail};
+use crate::value::{self, Array, Charge, Result, Value, fail};
 use crate::vm::{Runtime, program, stack};
-
-/// The standard library sorts runs of this length, between which an interrupt can be noticed.
-const RUN: usize = 1 << 20;
 
 pub fn sort(vm: &mut Runtime, array: ArrayRef, less: &Value) -> Result<()> {
     let element = array.items.borrow().element();
@@ -18,10 +15,10 @@ pub fn sort(vm: &mut Runtime, array: ArrayRef, less: &Value) -> Result<()> {
         let _copies = Charge::new(&vm.heap, 2 * array.count() * size_of::<u32>())?;
         let mut words = array.items.borrow().words().to_vec();
         match element {
-            Type::Float => sort_by(&mut words, &vm.heap, |a, b| {
+            Type::Float => vm.heap.sort_by(&mut words, 1, |a, b| {
                 float_order(f32::from_bits(*a), f32::from_bits(*b))
             })?,
-            _ => sort_by(&mut words, &vm.heap, |a, b| a.cast_signed().cmp(&b.cast_signed()))?,
+            _ => vm.heap.sort_by(&mut words, 1, |a, b| a.cast_signed().cmp(&b.cast_signed()))?,
         }
         array.items.borrow_mut().set_words(&words);
         return Ok(());
@@ -30,7 +27,10 @@ pub fn sort(vm: &mut Runtime, array: ArrayRef, less: &Value) -> Result<()> {
     let mut items = array.items.borrow().iter().collect::<Result<Vec<Value>>>()?;
     match less {
         Value::Void if element.is_word() || element == Type::String => {
-            sort_by(&mut items, &vm.heap, natural_order)?
+            // Comparing two strings may take as long as reading them.
+            let length = |item: &Value| if let Value::String(text) = item { text.len() } else { 0 };
+            let longest = items.iter().map(length).max().unwrap_or_default();
+            vm.heap.sort_by(&mut items, 1 + longest / 16, natural_order)?
         }
         Value::Void => fail!(
             "{} has no order of its own: give sort a function",
@@ -42,7 +42,7 @@ pub fn sort(vm: &mut Runtime, array: ArrayRef, less: &Value) -> Result<()> {
             };
             let callee = program::callee_of(vm, name, object)?;
             vm.as_one_call(|vm| {
-                merge_runs(&mut items, 1, |a, b| {
+                value::merge_runs(&mut items, 1, |a, b| {
                     let answer = vm.run_started(|vm| {
                         let first = u32::from(!object.is_null());
                         vm.stack.reserve(3)?;
@@ -82,41 +82,4 @@ fn natural_order(a: &Value, b: &Value) -> Ordering {
         (Value::Bool(a), Value::Bool(b)) => a.cmp(b),
         _ => Ordering::Equal,
     }
-}
-
-fn sort_by<T: Clone>(
-    items: &mut Vec<T>,
-    heap: &Heap,
-    order: impl Fn(&T, &T) -> Ordering,
-) -> Result<()> {
-    for run in items.chunks_mut(RUN) {
-        heap.check_stop()?;
-        run.sort_by(&order);
-    }
-    merge_runs(items, RUN, |a, b| heap.check_stop().map(|()| order(a, b).is_lt()))
-}
-
-/// A stable merge sort. The standard library's cannot stop on an error, and may panic when a
-/// comparison contradicts itself.
-fn merge_runs<T: Clone>(
-    items: &mut Vec<T>,
-    mut run: usize,
-    mut is_less: impl FnMut(&T, &T) -> Result<bool>,
-) -> Result<()> {
-    let mut merged = Vec::new();
-    while run < items.len() {
-        merged.clear();
-        merged.try_reserve_exact(items.len()).map_err(|_| Heap::exhausted())?;
-        for pair in items.chunks(2 * run) {
-            let (mut left, mut right) = pair.split_at(run.min(pair.len()));
-            while let (Some(early), Some(late)) = (left.first(), right.first()) {
-                let from = if is_less(late, early)? { &mut right } else { &mut left };
-                merged.extend(from.split_off_first().cloned());
-            }
-            merged.extend(left.iter().chain(right).cloned());
-        }
-        std::mem::swap(items, &mut merged);
-        run *= 2;
-    }
-    Ok(())
 }

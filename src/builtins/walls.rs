@@ -83,7 +83,7 @@ fn register_parameters(library: &mut Library) {
         "CWallNode::Define(name, f) // Makes f() its own value of a parameter, asked once a step.",
         |vm: &mut Runtime, node: Handle, name: &str, f: Bound| {
             program::callee_of(vm, f.0, f.1)?;
-            current_walls(vm).define(node, Param::named(name)?, f)
+            walls::define_param(vm, node, Param::named(name)?, f)
         },
     );
     library.add("CWallNode::SetColor(r, g, b, a = 255) // Sets the colour of all four vertices, each part from 0 to 255.", |vm: &mut Runtime, node: Handle, r: i32, g: i32, b: i32, a: i32| {

@@ -56,8 +56,9 @@ impl Access {
     }
 }
 
-/// The place that a value was read from, so that a write to a part of it can store a vector back, respect
-/// the edit mode of the member that holds it and fire `Changed`. It indexes [`Code::projections`].
+/// The place that a value was read from, so that a write to a part of it can store a vector back,
+/// respect the edit mode of the member that holds it and fire `Changed`. It indexes
+/// [`Code::projections`].
 pub type PlaceId = Option<u32>;
 
 /// One step on the way to a place. The slots that it names are kept until the write is done.
@@ -285,5 +286,26 @@ impl Code {
         };
         matches!(self.ops.last(), Some(Op::Return { .. }))
             && self.ops.iter().enumerate().all(is_sound)
+    }
+
+    pub fn constant(&self, operand: Operand) -> Option<&Value> {
+        if let Operand::Constant(index) = operand {
+            self.constants.get(index as usize)
+        } else {
+            None
+        }
+    }
+
+    /// The operations that may run once control is at `start`, in order.
+    pub fn reachable_from(&self, start: Pc) -> impl Iterator<Item = Pc> {
+        let (mut is_reached, mut unvisited) = (vec![false; self.ops.len()], vec![start]);
+        while let Some(pc) = unvisited.pop() {
+            if is_reached.get_mut(pc as usize).is_some_and(|it| !std::mem::replace(it, true)) {
+                let op = self.ops[pc as usize];
+                unvisited
+                    .extend(op.target().into_iter().chain(op.falls_through().then_some(pc + 1)));
+            }
+        }
+        (0..).zip(is_reached).filter(|(_, is_reached)| *is_reached).map(|(pc, _)| pc)
     }
 }

@@ -1,5 +1,7 @@
 //! What a reload does: compares a file with the version of it that is in force.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 
 use super::emitter::Emitter;
@@ -14,6 +16,17 @@ use crate::value::Value;
 /// The text of each file-level declaration, by the text of what it declares.
 pub type Declarations = HashMap<String, String>;
 
+/// The version of a file that is in force.
+#[derive(Clone, Copy)]
+pub struct Previous<'a> {
+    pub ast: &'a Ast,
+    pub source: &'a Arc<Source>,
+    /// What the versions before it declared.
+    pub earlier: &'a Declarations,
+    /// Where an error ended its top level, if one did.
+    pub reached: u32,
+}
+
 /// The top level of the old version, as text in which blanks and comments make no difference.
 pub struct Changes {
     statements: HashSet<String>,
@@ -25,15 +38,22 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn since(ast: &Ast, source: &Source, earlier: &Declarations) -> Changes {
+    pub fn since(Previous { ast, source, earlier, reached }: Previous) -> Changes {
         let (mut statements, mut repeated) = (HashSet::default(), HashSet::default());
         let mut declarations = earlier.clone();
         for &id in &ast.top_level {
             match &ast[id].kind {
                 StmtKind::Function(_) | StmtKind::Class(_) => {}
+                StmtKind::Include(_) if ast[id].span.end > reached => {}
+                &StmtKind::Expr(call) if ast[id].span.end > reached && is_structural(ast, call) => {
+                }
                 StmtKind::Declare { ty, declarators, .. } => {
                     for &declarator in declarators {
                         let (target, text) = declaration_text(ast, source, *ty, declarator);
+                        if ast[declarator.value.unwrap_or(declarator.target)].span.end > reached {
+                            declarations.remove(&target);
+                            continue;
+                        }
                         repeated.insert((target.clone(), text.clone()));
                         declarations.insert(target, text);
                     }
@@ -158,13 +178,9 @@ impl FileCompiler<'_> {
     }
 
     /// The members of `OnCreate` bodies that are new, or have another type or constant default.
-    pub fn migrations(
-        &mut self,
-        old_ast: &Ast,
-        old_source: &std::sync::Arc<Source>,
-    ) -> Vec<Migration> {
+    pub fn migrations(&mut self, old_ast: &Ast, old_source: &Arc<Source>) -> Vec<Migration> {
         let mut old_members = HashMap::default();
-        let mut muted = Diagnostics::new(old_source);
+        let mut muted = Diagnostics::muted(old_source);
         let mut old_file = FileCompiler::new(old_ast, self.scope, &mut muted);
         for (namespace, hook, variable) in created_members(old_ast) {
             let default = old_file.member_default(hook, variable);

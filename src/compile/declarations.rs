@@ -82,7 +82,7 @@ impl Emitter<'_, '_> {
             true => self.emit(Op::Copy { dst, src, ty }, span),
             false => self.emit(Op::Convert { dst, src, ty }, span),
         }
-        self.note_declared(dst);
+        self.mark_declared(dst);
     }
 
     fn declare_part(&mut self, target: ExprId, ty: TypeExpr, value: Option<ExprId>) {

@@ -296,7 +296,7 @@ impl<'f, 'a> Emitter<'f, 'a> {
         }
     }
 
-    pub fn note_declared(&mut self, slot: Slot) {
+    pub fn mark_declared(&mut self, slot: Slot) {
         if self.readiness[slot as usize] == Readiness::Unsure {
             self.readiness[slot as usize] = Readiness::Declared;
             self.declared.push(slot);

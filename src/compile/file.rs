@@ -1,7 +1,5 @@
 //! Compiles a whole source: its globals, its definitions and its top level.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 
 use super::changes::Changes;
@@ -10,7 +8,7 @@ use super::*;
 use crate::syntax::ast::{
     self, Ast, ClassKind, Expr, ExprId, ExprKind, Name, StmtKind, TypeExpr, Variable,
 };
-use crate::syntax::{Diagnostics, Place, Source, Span, Symbol, SymbolMap, Type, did_you_mean, sym};
+use crate::syntax::{Diagnostics, Place, Span, Symbol, SymbolMap, Type, did_you_mean, sym};
 use crate::value::Value;
 
 /// How a source is compiled, beyond the usual.
@@ -19,7 +17,7 @@ pub struct Options<'a> {
     /// The files that it includes, whose declarations it can see.
     pub included: &'a [Ast],
     /// For a reload: the version that is in force. Only what has changed since will run.
-    pub previous: Option<(&'a Ast, &'a Arc<Source>, &'a Declarations)>,
+    pub previous: Option<Previous<'a>>,
     /// Whether the top level returns the value of a final expression, as at a prompt.
     pub returns_value: bool,
     /// Variables that the top level takes as arguments: those of a paused call, `self` first.
@@ -48,13 +46,11 @@ pub fn compile<'a>(
         earlier_declarations: Declarations::default(),
     };
     file.definitions(&mut unit);
-    if let Some((old_ast, old_source, earlier)) =
-        options.previous.filter(|_| !file.diagnostics.has_errors())
-    {
-        let changes = Changes::since(old_ast, old_source, earlier);
+    if let Some(previous) = options.previous.filter(|_| !file.diagnostics.has_errors()) {
+        let changes = Changes::since(previous);
         unit.main = file.top_level(options, Some(&changes));
         unit.links.extend(file.literal_links());
-        unit.migrations = file.migrations(old_ast, old_source);
+        unit.migrations = file.migrations(previous.ast, previous.source);
         unit.earlier_declarations = changes.declarations;
     }
     unit.globals = file.globals.into_values().collect();
@@ -125,6 +121,12 @@ impl<'a> FileCompiler<'a> {
         })
     }
 
+    /// Whether the time is up, or the host has interrupted. The unit is then not sound.
+    pub fn must_stop(&mut self) -> bool {
+        let stop = self.scope.heap().check_stop();
+        stop.inspect_err(|error| self.diagnostics.error(Span::default(), error.message())).is_err()
+    }
+
     pub fn place(&self, span: Span) -> Place {
         Place::new(self.diagnostics.source(), span)
     }
@@ -136,7 +138,9 @@ impl<'a> FileCompiler<'a> {
             Type::Struct(name) if !self.is_struct(name) => {
                 let symbols = self.scope.symbols();
                 let structs = self.structs.iter().map(|&name| &symbols[name]);
-                let known = structs.chain(crate::syntax::KEYWORDS.iter().copied());
+                let known = structs
+                    .chain(crate::syntax::KEYWORDS.iter().copied())
+                    .take_while(|_| self.diagnostics.wants_hint());
                 let name = &symbols[name];
                 let mut hint = did_you_mean(name, known);
                 if hint.is_empty() {
@@ -225,7 +229,7 @@ impl<'a> FileCompiler<'a> {
     /// The value of an expression as a `ty`, if it can be worked out now.
     pub fn constant(&mut self, id: ExprId, ty: Type) -> Option<Value> {
         // Mistakes are reported when the expression is compiled for its real use.
-        let mut muted = Diagnostics::new(self.diagnostics.source());
+        let mut muted = Diagnostics::muted(self.diagnostics.source());
         std::mem::swap(self.diagnostics, &mut muted);
         let was_too_deep = self.is_too_deep;
         let code = Code::new(
@@ -262,6 +266,7 @@ impl<'a> FileCompiler<'a> {
         };
         for &id in &ast.top_level {
             match (&ast[id].kind, changes) {
+                _ if emitter.file.must_stop() => break,
                 (StmtKind::Function(_) | StmtKind::Class(_), _) => {}
                 (_, Some(changes)) if !changes.must_run(id, &mut emitter) => {}
                 (&StmtKind::Include(path), _) => emitter.include(&ast[path], ast[id].span),
@@ -284,6 +289,7 @@ impl<'a> FileCompiler<'a> {
         let mut positions: HashMap<FunctionName, usize> = HashMap::default();
         for &id in &self.ast.top_level {
             match self.ast[id].kind {
+                _ if self.must_stop() => break,
                 StmtKind::Class(index) => self.class(&self.ast.classes[index], unit),
                 StmtKind::Function(index) => {
                     let Some(code) = self.function(&self.ast.functions[index], unit) else {

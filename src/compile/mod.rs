@@ -13,14 +13,16 @@ mod disassemble;
 mod emitter;
 mod expressions;
 mod file;
+mod names;
 mod operations;
 mod places;
 mod statements;
 mod unit;
 
 pub use bytecode::*;
-pub use changes::{Declarations, members_of_hooks};
+pub use changes::{Declarations, Previous, members_of_hooks};
 pub use disassemble::disassemble;
 pub use file::{Options, compile};
+pub use names::mark_constant;
 pub use operations::{Op, Role as OperandRole};
 pub use unit::*;

@@ -106,6 +106,8 @@ impl Emitter<'_, '_> {
         }
         let hint = if self.locals.contains_key(&name) {
             ": it is declared further down".to_owned()
+        } else if !self.file.diagnostics.wants_hint() {
+            String::new()
         } else {
             let known = self.file.scope.known_names();
             let declared = self.locals.keys().copied().chain(self.file.declared_names());
@@ -114,7 +116,7 @@ impl Emitter<'_, '_> {
         self.error(span, format!("unknown name `{text}`{hint}"))
     }
 
-    /// Reads a member or an element, keeping no trail.
+    /// Reads a member or an element, without recording its place.
     pub fn read_part(&mut self, id: ExprId) -> Typed {
         let (first, Expr { kind, span, .. }) = (self.top, self.ast[id]);
         let (ExprKind::Member(inner, _) | ExprKind::Index(inner, _)) = kind else {
@@ -226,7 +228,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Reads an expression, and notes where its value came from.
+    /// Reads an expression, and records where its value came from.
     pub fn holder(&mut self, id: ExprId, path: &mut Path) -> Holder {
         let (access, span) = (self.access(id), self.ast[id].span);
         let is_leaf = matches!(self.ast[id].kind, ExprKind::Name(_) | ExprKind::This);

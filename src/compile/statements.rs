@@ -13,6 +13,7 @@ impl Emitter<'_, '_> {
             self.add_stop(span, false);
         }
         match *kind {
+            _ if self.file.must_stop() => {}
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => self.effect(expr),
             StmtKind::Declare { ty, is_const, ref declarators } => {

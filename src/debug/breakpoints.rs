@@ -198,6 +198,7 @@ impl Client {
             find(asked.text("dataId")?).ok_or_else(|| error!("it is no longer there"))?;
         let (last, condition) =
             (value::owned(value, &vm.heap)?, asked.optional_text("condition").map(str::to_owned));
+        vm.symbols.pin(watched.1);
         self.breakpoints.last_id += 1;
         self.watches.0.push(Watch { id: self.breakpoints.last_id, watched, condition, last });
         Ok(self.breakpoints.last_id)

@@ -19,7 +19,8 @@ const LONGEST_GREETING: u64 = 1 << 16;
 /// With more than this, the oldest that has not given the token is closed.
 const MOST_CONNECTIONS: usize = 8;
 
-/// What a debugger needs to attach. See [`Vm::listen_for_debugger`](crate::Vm::listen_for_debugger).
+/// What a debugger needs to attach. See
+/// [`Vm::listen_for_debugger`](crate::Vm::listen_for_debugger).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DebugAddress {
     /// On 127.0.0.1.

@@ -1,10 +1,16 @@
 //! Finding objects by name. Namesakes form a linked list, so that any can leave it at once.
 
 use super::Store;
-use crate::value::{Handle, Result, Str};
+use crate::value::{Handle, Result, Str, spread};
 
 /// The newest object of each name.
-pub type Names = foldhash::HashMap<Str, Handle>;
+pub type Names = hashbrown::HashTable<Named>;
+
+pub struct Named {
+    name: Str,
+    hash: u32,
+    newest: Handle,
+}
 
 impl Store {
     /// Names a new object.
@@ -12,11 +18,20 @@ impl Store {
         if name.is_empty() {
             return Ok(());
         }
-        self.links_mut(object)?.name = name.clone();
-        if let Some(older) = self.names.insert(name, object) {
-            self.links_mut(object)?.older_namesake = older;
-            self.links_mut(older)?.newer_namesake = object;
-        }
+        self.links_mut(object)?;
+        let hash = name.hash();
+        let entry = self.names.entry(
+            spread(hash.into()),
+            |it| it.name == name,
+            |it| spread(it.hash.into()),
+        );
+        // Namesakes share one string, which makes comparing their names cheap.
+        let Named { name, newest, .. } =
+            entry.or_insert(Named { name, hash, newest: Handle::NULL }).into_mut();
+        let (name, older) = (name.clone(), std::mem::replace(newest, object));
+        let links = self.links_mut(object)?;
+        (links.name, links.name_hash, links.older_namesake) = (name, hash, older);
+        self.existing_links(older).into_iter().for_each(|it| it.newer_namesake = object);
         Ok(())
     }
 
@@ -26,7 +41,8 @@ impl Store {
 
     /// The newest object with this name, or null.
     pub fn named(&self, name: &str) -> Handle {
-        self.names.get(name).copied().unwrap_or_default()
+        let hash = spread(Str::hash_of(name).into());
+        self.names.find(hash, |it| *it.name == *name).map_or(Handle::NULL, |it| it.newest)
     }
 
     /// Whether the object has a name that no other has.
@@ -40,14 +56,16 @@ impl Store {
 
     pub(super) fn forget_name(&mut self, object: Handle) {
         let Some(links) = self.links(object).filter(|links| !links.name.is_empty()) else { return };
-        let (name, older, newer) = (links.name.clone(), links.older_namesake, links.newer_namesake);
+        let (hash, older, newer) = (links.name_hash, links.older_namesake, links.newer_namesake);
         if let Some(links) = self.existing_links(older) {
             links.newer_namesake = newer;
         }
-        match self.existing_links(newer) {
-            Some(links) => links.older_namesake = older,
-            None if older.is_null() => _ = self.names.remove(&name),
-            None => _ = self.names.insert(name, older),
+        if let Some(links) = self.existing_links(newer) {
+            links.older_namesake = older;
+        } else if let Ok(entry) =
+            self.names.find_entry(spread(hash.into()), |it| it.newest == object)
+        {
+            if older.is_null() { _ = entry.remove() } else { entry.into_mut().newest = older }
         }
     }
 }

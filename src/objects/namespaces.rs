@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::Chain;
 use crate::syntax::ast::MAX_NESTING;
 use crate::syntax::{Symbol, SymbolMap, Symbols, sym};
-use crate::value::{Result, fail};
+use crate::value::{Heap, Result, fail};
 
 #[derive(Clone, Default)]
 struct Namespace {
@@ -58,6 +58,10 @@ impl Namespaces {
         self.0.get(&name).map_or(&[], |namespace| &namespace.parents)
     }
 
+    pub fn is_parent(&self, name: Symbol) -> bool {
+        self.0.get(&name).is_some_and(|namespace| !namespace.children.is_empty())
+    }
+
     /// Whether this link has been made already.
     #[inline]
     pub fn is_linked(&self, child: Symbol, parents: &[Symbol]) -> bool {
@@ -66,7 +70,13 @@ impl Namespaces {
     }
 
     /// Makes a new link between namespaces that exist, or changes nothing and says why not.
-    pub fn link(&mut self, child: Symbol, parents: &[Symbol], symbols: &Symbols) -> Result<Undo> {
+    pub fn link(
+        &mut self,
+        child: Symbol,
+        parents: &[Symbol],
+        symbols: &Symbols,
+        heap: &Heap,
+    ) -> Result<Undo> {
         let list = |names: &[Symbol], between| {
             names.iter().map(|&name| &symbols[name]).collect::<Vec<_>>().join(between)
         };
@@ -98,6 +108,11 @@ impl Namespaces {
         let mut memo = Memo::default();
         let changed: Vec<Symbol> = undo.iter().map(|(name, _)| *name).collect();
         let checked = self.descendants(changed).into_iter().try_for_each(|name| {
+            heap.check_stop()?;
+            // Each order in the memo may be as long as the whole hierarchy.
+            if memo.len() > MAX_NESTING {
+                memo.clear();
+            }
             match self.parents(name).len() {
                 0 | 1 => Ok(()),
                 _ => self.merged(name, symbols, &mut memo, 0).map(drop),
@@ -180,11 +195,13 @@ impl Namespaces {
         None
     }
 
-    fn descendants(&self, mut found: Vec<Symbol>) -> Vec<Symbol> {
+    /// These namespaces, and all that descend from them.
+    pub fn descendants(&self, mut found: Vec<Symbol>) -> Vec<Symbol> {
         let mut seen: HashSet<Symbol> = found.iter().copied().collect();
         let mut next = 0;
         while let Some(name) = found.get(next) {
-            found.extend(self.0[name].children.iter().filter(|&&child| seen.insert(child)));
+            let children = self.0.get(name).into_iter().flat_map(|it| &it.children);
+            found.extend(children.filter(|&&child| seen.insert(child)));
             next += 1;
         }
         found

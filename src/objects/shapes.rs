@@ -3,9 +3,9 @@
 use std::ops::Index;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use crate::syntax::{Symbol, SymbolMap, Type};
+use crate::syntax::{Marks, Symbol, SymbolMap, Type};
 use crate::value::{Charge, EditMode, Heap, Result};
 
 /// Objects of one shape have the same chain and the same members in the same places, so whatever
@@ -66,6 +66,13 @@ pub struct Member {
     pub class: Option<Symbol>,
 }
 
+impl Member {
+    /// All that it refers to under this name.
+    fn names(self, name: Symbol) -> impl Iterator<Item = Symbol> {
+        [Some(name), self.class, self.ty.struct_name()].into_iter().flatten()
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Shape {
     pub chain: ChainId,
@@ -85,9 +92,21 @@ enum Transition {
     Unwatch,
 }
 
+/// The members of the shapes that extend one another.
+#[derive(Default)]
+struct List {
+    members: SymbolMap<Member>,
+    /// What was charged for those that it started with.
+    bytes: usize,
+}
+
+const SHAPE_BYTES: usize = size_of::<Shape>() + 4 * size_of::<Member>();
+
 pub struct Shapes {
     shapes: Vec<Shape>,
-    lists: Vec<SymbolMap<Member>>,
+    lists: Vec<List>,
+    free_shapes: Vec<ShapeId>,
+    free_lists: Vec<u32>,
     transitions: HashMap<(ShapeId, Transition), ShapeId>,
     /// With the shape that has no members, and the most values that an object has come to hold.
     chains: Vec<(Chain, ShapeId, u32)>,
@@ -99,7 +118,9 @@ impl Shapes {
     pub fn new(heap: &Heap) -> Shapes {
         Shapes {
             shapes: vec![Shape::default()],
-            lists: vec![SymbolMap::default()],
+            lists: vec![List::default()],
+            free_shapes: Vec::new(),
+            free_lists: Vec::new(),
             transitions: HashMap::default(),
             chains: Vec::new(),
             chain_ids: HashMap::default(),
@@ -147,13 +168,14 @@ impl Shapes {
     #[inline]
     pub fn member(&self, shape: ShapeId, name: Symbol) -> Option<Member> {
         let shape = &self[shape];
-        let (position, _, member) = self.lists[shape.list as usize].get_full(&name)?;
+        let (position, _, member) = self.lists[shape.list as usize].members.get_full(&name)?;
         (position < shape.len as usize).then_some(*member)
     }
 
     /// In the order in which they were added.
     pub fn members(&self, shape: ShapeId) -> impl Iterator<Item = (Symbol, Member)> {
-        let list = self.lists[self[shape].list as usize].iter().take(self[shape].len as usize);
+        let list =
+            self.lists[self[shape].list as usize].members.iter().take(self[shape].len as usize);
         list.map(|(name, member)| (*name, *member))
     }
 
@@ -170,15 +192,16 @@ impl Shapes {
             return Ok(known);
         }
         let mut shape = self[from];
-        if shape.len == 0 || self.lists[shape.list as usize].len() != shape.len as usize {
-            self.charge.add(shape.len as usize * 2 * size_of::<Member>())?;
-            shape.list = self.lists.len() as u32;
-            self.lists.push(self.members(from).collect());
+        if shape.len == 0 || self.lists[shape.list as usize].members.len() != shape.len as usize {
+            let bytes = shape.len as usize * 2 * size_of::<Member>();
+            self.charge.add(bytes)?;
+            let list = List { members: self.members(from).collect(), bytes };
+            shape.list = fill_or_push(&mut self.lists, self.free_lists.pop(), list);
         }
         shape.len += 1;
         shape.value_count += u32::from(member.storage.position().is_some());
         let id = self.add_shape(shape)?;
-        self.lists[shape.list as usize].insert(name, member);
+        self.lists[shape.list as usize].members.insert(name, member);
         self.transitions.insert(key, id);
         // Unrelated objects share the chain of a plain class, so one of them says little.
         let (chain, _, usual) = &mut self.chains[shape.chain.0 as usize];
@@ -203,9 +226,48 @@ impl Shapes {
     }
 
     fn add_shape(&mut self, shape: Shape) -> Result<ShapeId> {
-        self.charge.add(size_of::<Shape>() + 4 * size_of::<Member>())?;
-        self.shapes.push(shape);
-        Ok(ShapeId(self.shapes.len() as u32 - 1))
+        self.charge.add(SHAPE_BYTES)?;
+        Ok(ShapeId(fill_or_push(&mut self.shapes, self.free_shapes.pop().map(|it| it.0), shape)))
+    }
+
+    /// Marks the names in every chain, and in the shapes that are in use.
+    pub fn mark_names(&self, in_use: impl Iterator<Item = ShapeId>, marks: &mut Marks) {
+        for (_, chain) in self.chains() {
+            marks.extend(chain.order.iter().copied().chain(chain.named).chain([chain.class]));
+        }
+        let mut lengths = vec![0; self.lists.len()];
+        for Shape { list, len, .. } in in_use.map(|shape| self[shape]) {
+            lengths[list as usize] = lengths[list as usize].max(len as usize);
+        }
+        for (list, length) in self.lists.iter().zip(lengths) {
+            list.members.iter().take(length).for_each(|(&name, it)| marks.extend(it.names(name)));
+        }
+    }
+
+    /// Frees the shapes that have a name which is not marked, and returns them.
+    pub fn sweep(&mut self, marks: &Marks) -> HashSet<ShapeId> {
+        for List { members, .. } in &mut self.lists {
+            let is_kept =
+                |(name, member): &(&Symbol, &Member)| member.names(**name).all(|it| marks.has(it));
+            members.truncate(members.iter().take_while(is_kept).count());
+        }
+        let (mut freed, mut is_used) = (HashSet::default(), vec![false; self.lists.len()]);
+        for (id, shape) in (0..).map(ShapeId).zip(&mut self.shapes) {
+            if shape.len as usize > self.lists[shape.list as usize].members.len() {
+                *shape = Shape::default();
+                freed.insert(id);
+                self.free_shapes.push(id);
+            }
+            is_used[shape.list as usize] = true;
+        }
+        self.transitions.retain(|_, to| !freed.contains(to));
+        self.charge.subtract(freed.len() * SHAPE_BYTES);
+        self.free_lists =
+            (0..).zip(is_used).filter(|(_, is_used)| !is_used).map(|it| it.0).collect();
+        for &list in &self.free_lists {
+            self.charge.subtract(std::mem::take(&mut self.lists[list as usize]).bytes);
+        }
+        freed
     }
 }
 
@@ -225,4 +287,13 @@ impl Index<ChainId> for Shapes {
     fn index(&self, chain: ChainId) -> &Chain {
         &self.chains[chain.0 as usize].0
     }
+}
+
+/// Puts an item at a free position, or else at the end, and returns where.
+fn fill_or_push<T>(items: &mut Vec<T>, free: Option<u32>, item: T) -> u32 {
+    match free {
+        Some(position) => items[position as usize] = item,
+        None => items.push(item),
+    }
+    free.unwrap_or(items.len() as u32 - 1)
 }

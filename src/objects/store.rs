@@ -60,6 +60,8 @@ pub struct View {
 #[derive(Default)]
 pub struct Links {
     pub name: Str,
+    /// Kept so that destroying an object takes no longer for a long name.
+    pub(super) name_hash: u32,
     /// The neighbours in the list of objects with this name.
     pub(super) older_namesake: Handle,
     pub(super) newer_namesake: Handle,

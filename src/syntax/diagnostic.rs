@@ -130,11 +130,21 @@ pub struct Diagnostics {
     source: Arc<Source>,
     found: Vec<Diagnostic>,
     errors: usize,
+    /// Whether nobody will read them, so that suggestions are not worth looking for.
+    is_muted: bool,
 }
 
 impl Diagnostics {
     pub fn new(source: &Arc<Source>) -> Diagnostics {
-        Diagnostics { source: source.clone(), found: Vec::new(), errors: 0 }
+        Diagnostics { source: source.clone(), found: Vec::new(), errors: 0, is_muted: false }
+    }
+
+    pub fn muted(source: &Arc<Source>) -> Diagnostics {
+        Diagnostics { is_muted: true, ..Diagnostics::new(source) }
+    }
+
+    pub fn wants_hint(&self) -> bool {
+        !(self.is_muted || self.is_full())
     }
 
     pub fn source(&self) -> &Arc<Source> {

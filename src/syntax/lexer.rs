@@ -75,19 +75,23 @@ pub fn lexemes(text: &str) -> impl Iterator<Item = (Lexeme, std::ops::Range<usiz
 }
 
 /// All the tokens of the source. Mistakes are reported and, where possible, stepped over.
-pub fn tokenize(symbols: &mut Symbols, diagnostics: &mut Diagnostics) -> Vec<Spanned> {
+pub fn tokenize(
+    symbols: &mut Symbols,
+    diagnostics: &mut Diagnostics,
+    must_stop: impl Fn() -> bool,
+) -> Vec<Spanned> {
     let source = diagnostics.source().clone();
     let mut lexer = Token::lexer(source.text());
     if source.text().starts_with("#!") {
         lexer.bump(source.text().find('\n').unwrap_or(source.text().len()));
     }
     let mut tokens: Vec<Spanned> = Vec::with_capacity(source.text().len() / 4);
-    while let Some(token) = lexer.next() {
+    while let Some(token) = lexer.next().filter(|_| !must_stop()) {
         let span = Span::new(lexer.span().start as u32, lexer.span().end as u32);
         let text = lexer.slice();
         let token = match token {
             Ok(Token::Comment) => continue,
-            Ok(Token::Name(_)) => Token::Name(symbols.intern(text)),
+            Ok(Token::Name(_)) => Token::Name(symbols.intern_transient(text)),
             Ok(token @ (Token::Int(_) | Token::Float(_))) => {
                 number_token(token, text, lexer.remainder(), &tokens).unwrap_or_else(|message| {
                     diagnostics.error(span, message);

@@ -15,8 +15,8 @@ mod types;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, StackEntry, did_you_mean};
 pub use lexer::{Lexeme, Number, lexemes, parse_number};
-pub use parser::{is_unfinished, parse, with_semicolon};
+pub use parser::{is_unfinished, parse, parse_until, with_semicolon};
 pub use source::{Place, Source, Span, decode};
-pub use symbol::{Symbol, SymbolMap, Symbols, sym};
+pub use symbol::{Marks, Symbol, SymbolMap, Symbols, sym};
 pub use token::KEYWORDS;
 pub use types::{Element, Tag, Type};

@@ -20,12 +20,38 @@ pub type Recovery = ErrorRecovery<u32, Token, TooManyErrors>;
 
 /// Parses the source of `diagnostics`. After a mistake, the tree holds what could be made out.
 pub fn parse(symbols: &mut Symbols, diagnostics: &mut Diagnostics) -> Ast {
-    let mut tokens = lexer::tokenize(symbols, diagnostics);
+    parse_until(symbols, diagnostics, &|| false)
+}
+
+/// [`parse`] that gives up, with an error, once `must_stop` says so.
+pub fn parse_until(
+    symbols: &mut Symbols,
+    diagnostics: &mut Diagnostics,
+    must_stop: &dyn Fn() -> bool,
+) -> Ast {
+    let is_stopped = std::cell::Cell::new(false);
+    let ast = parse_tokens(symbols, diagnostics, || {
+        is_stopped.set(is_stopped.get() || must_stop());
+        is_stopped.get()
+    });
+    if is_stopped.get() {
+        diagnostics.error(Span::default(), "compiling was stopped");
+    }
+    ast
+}
+
+fn parse_tokens(
+    symbols: &mut Symbols,
+    diagnostics: &mut Diagnostics,
+    must_stop: impl Fn() -> bool,
+) -> Ast {
+    let mut tokens = lexer::tokenize(symbols, diagnostics, &must_stop);
     if !token_pass::run(&mut tokens, symbols, diagnostics) {
         return Ast::default();
     }
     let mut builder = Builder { ast: Ast::default(), diagnostics };
-    let tokens = token_pass::with_omitted_void(&tokens).map(Ok);
+    let tokens = token_pass::with_omitted_void(&tokens)
+        .map(|token| if must_stop() { Err(TooManyErrors) } else { Ok(token) });
     match tin::FileParser::new().parse(&mut builder, tokens) {
         Ok(top_level) => Ast { top_level, ..builder.ast },
         Err(error) => {

@@ -114,7 +114,7 @@ fn unreserve(tokens: &mut [Spanned], position: usize, symbols: &mut Symbols, sou
         && !matches!(tokens[position].1, Token::Name(_))
         && let Some(word) = word(tokens[position], source)
     {
-        tokens[position].1 = Token::Name(symbols.intern(word));
+        tokens[position].1 = Token::Name(symbols.intern_transient(word));
     }
 }
 

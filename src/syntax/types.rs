@@ -175,4 +175,9 @@ impl Type {
             (_, name) => format!("a {name}"),
         }
     }
+
+    /// The struct that it is, or is an array of.
+    pub fn struct_name(self) -> Option<Symbol> {
+        if let Type::Struct(name) = self.element().unwrap_or(self) { Some(name) } else { None }
+    }
 }

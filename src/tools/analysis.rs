@@ -59,10 +59,10 @@ impl Analysis {
     /// Compiles a file, and returns the files that it names.
     fn add(&mut self, identity: PathBuf, source: Arc<Source>) -> Vec<(PathBuf, Option<Place>)> {
         let vm = &mut self.vm;
-        let (ast, compiled) = reload::parse_and_compile(vm, &source, Mode::Check);
+        let (ast, compiled) = reload::parse_and_compile(vm, &source, Mode::Plain);
         let installed = compiled.and_then(|(unit, warnings)| {
             self.diagnostics.extend(warnings);
-            reload::install(vm, unit, &source, Mode::Check, &[])
+            reload::declare_unit(vm, unit, &source)
         });
         self.diagnostics
             .extend(installed.err().iter().flat_map(|error| error.diagnostics()).cloned());

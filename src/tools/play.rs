@@ -51,7 +51,7 @@ pub fn play(session: &mut Session, file: &Path) -> Result<()> {
                 break;
             }
         }
-        match session.vm.draw().map(raster::render) {
+        match raster::render(&mut session.vm) {
             Ok(canvas) => show(&mut window, canvas, shown.borrow().as_ref())?,
             Err(error) => session.survive(error).map(|()| window.update())?,
         }

@@ -204,12 +204,12 @@ impl Array {
         (0..).zip(source.iter()).try_for_each(|(index, item)| self.set(index, item?))
     }
 
-    /// A copy of an array of ints, floats or bools that is not the host's.
-    pub(super) fn copy_words(&self) -> Result<Array> {
-        let mut copy = Array::new(self.element, self.charge.heap())?;
-        copy.reserve(self.words.len())?;
-        copy.words.extend_from_slice(&self.words);
-        Ok(copy)
+    /// An array of ints, floats or bools, from the [`Array::words`] of another.
+    pub(super) fn of_words(element: Type, words: &[u32], heap: &Heap) -> Result<Array> {
+        let mut array = Array::new(element, heap)?;
+        array.reserve(words.len())?;
+        array.words.extend_from_slice(words);
+        Ok(array)
     }
 
     #[inline]

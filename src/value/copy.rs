@@ -82,7 +82,7 @@ fn copy(value: &Value, heap: &Heap, depth: usize) -> Result<Value> {
 
 fn copy_array(array: &Array, heap: &Heap, depth: usize) -> Result<Value> {
     if array.element().is_word() && !array.is_host() {
-        return array.copy_words().map(Value::from);
+        return Array::of_words(array.element(), array.words(), heap).map(Value::from);
     }
     let items = array.iter().map(|item| copy(&item?, heap, depth));
     Array::collect(array.element(), heap, items).map(Value::from)

@@ -1,6 +1,7 @@
 //! The error that every fallible operation returns.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::syntax::{Diagnostic, Place, Severity, StackEntry};
 
@@ -8,8 +9,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, where, and under which script calls.
 #[derive(Clone)]
-pub struct Error(Box<Details>);
+pub struct Error(Arc<Details>);
 
+/// Shared, since unwinding may clone an error at each of the calls that its stack lists.
 #[derive(Clone)]
 struct Details {
     kind: ErrorKind,
@@ -43,13 +45,13 @@ impl Error {
     #[cold]
     pub fn of_kind(kind: ErrorKind, message: impl Into<String>) -> Error {
         let diagnostics = vec![Diagnostic::new(Severity::Error, message, None)];
-        Error(Box::new(Details { kind, diagnostics }))
+        Error(Arc::new(Details { kind, diagnostics }))
     }
 
     /// The error of a compilation that found at least one.
     pub(crate) fn compile(diagnostics: Vec<Diagnostic>) -> Error {
         debug_assert!(!diagnostics.is_empty());
-        Error(Box::new(Details { kind: ErrorKind::Compile, diagnostics }))
+        Error(Arc::new(Details { kind: ErrorKind::Compile, diagnostics }))
     }
 
     pub fn kind(&self) -> ErrorKind {
@@ -81,15 +83,15 @@ impl Error {
 
     /// Puts words before the message, to say what was being done.
     pub(crate) fn context(mut self, doing: impl fmt::Display) -> Error {
-        let message = &mut self.0.diagnostics[0].message;
+        let message = &mut self.leading().message;
         *message = format!("{doing}: {message}");
         self
     }
 
     /// Gives the error a call stack, and the place of its innermost call, unless it has a place.
     pub(crate) fn with_stack(mut self, stack: impl FnOnce() -> Vec<StackEntry>) -> Error {
-        let diagnostic = &mut self.0.diagnostics[0];
-        if diagnostic.place.is_none() {
+        if self.0.diagnostics[0].place.is_none() {
+            let diagnostic = self.leading();
             diagnostic.stack = stack();
             diagnostic.place = diagnostic.stack.first().map(|entry| entry.place.clone());
         }
@@ -97,8 +99,12 @@ impl Error {
     }
 
     pub(crate) fn at(mut self, place: Place) -> Error {
-        self.0.diagnostics[0].place = Some(place);
+        self.leading().place = Some(place);
         self
+    }
+
+    fn leading(&mut self) -> &mut Diagnostic {
+        &mut Arc::make_mut(&mut self.0).diagnostics[0]
     }
 
     pub(crate) fn first(&self) -> &Diagnostic {

@@ -24,6 +24,7 @@ struct Account {
     /// Containers whose drop waits its turn, while `is_dropping`.
     doomed: RefCell<Vec<Value>>,
     is_dropping: Cell<bool>,
+    can_stop: Cell<bool>,
     spare_blocks: SpareBlocks,
 }
 
@@ -36,6 +37,7 @@ impl Default for Account {
             signals: Arc::default(),
             doomed: RefCell::default(),
             is_dropping: Cell::new(false),
+            can_stop: Cell::new(true),
             spare_blocks: SpareBlocks::default(),
         }
     }
@@ -51,6 +53,10 @@ impl Heap {
         self.0.held.get()
     }
 
+    pub fn limit(&self) -> usize {
+        self.0.limit.get()
+    }
+
     pub fn set_limit(&self, bytes: usize) {
         self.0.limit.set(bytes);
         self.0.assured.update(|assured| assured.min(bytes));
@@ -61,6 +67,14 @@ impl Heap {
         let limit = self.0.limit.replace(usize::MAX);
         let result = work();
         self.set_limit(limit);
+        result
+    }
+
+    /// Has [`Heap::check_stop`] pass, for short work that must not stop half-way.
+    pub fn without_stops<T>(&self, work: impl FnOnce() -> T) -> T {
+        let could_stop = self.0.can_stop.replace(false);
+        let result = work();
+        self.0.can_stop.set(could_stop);
         result
     }
 
@@ -128,7 +142,11 @@ impl Heap {
     /// Fails if the script must stop. Whatever can take long calls this as it goes.
     #[inline]
     pub fn check_stop(&self) -> Result<()> {
-        if self.0.signals.is_any_raised() { self.0.signals.stop_error() } else { Ok(()) }
+        if self.0.signals.is_any_raised() && self.0.can_stop.get() {
+            self.0.signals.stop_error()
+        } else {
+            Ok(())
+        }
     }
 
     /// Drops nested containers one after another, since references can nest them without limit.
@@ -164,6 +182,12 @@ impl Charge {
 
     pub fn heap(&self) -> &Heap {
         &self.heap
+    }
+
+    /// Charges or credits whatever makes it `bytes` in all.
+    pub fn set(&mut self, bytes: usize) -> Result<()> {
+        self.subtract(self.bytes.saturating_sub(bytes));
+        if bytes > self.bytes { self.add(bytes - self.bytes) } else { Ok(()) }
     }
 
     #[inline]
@@ -224,6 +248,8 @@ pub enum Signal {
     Message = 8,
     /// Tin itself has panicked. It is never lowered.
     Panic = 16,
+    /// Enough names have been made that it is time to free the unused ones.
+    Collect = 32,
 }
 
 /// The [`Signal`]s that are raised.

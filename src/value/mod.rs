@@ -9,13 +9,16 @@ mod convert;
 mod copy;
 mod error;
 mod heap;
+mod journal;
 mod operators;
 mod ordered_map;
 mod ranks;
 mod record;
+mod sorting;
 mod string;
 mod table;
 mod text;
+mod walk;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -27,15 +30,18 @@ pub use error::{Error, ErrorKind, Result};
 pub(crate) use error::{error, fail};
 pub use glam::Vec3;
 pub use heap::{Charge, Heap, Signal, Signals};
+pub use journal::Journal;
 pub use operators::{
     Domain, binary, compare, float_op, holds, int_op, is_identical, matches, pick, unary,
     unary_type,
 };
-pub use ordered_map::{Cursor, OrderedMap};
+pub use ordered_map::{Cursor, OrderedMap, spread};
 pub use record::{EditMode, Field, Layout, Record};
+pub use sorting::merge_runs;
 pub use string::Str;
 pub use table::{Entry, Key, Table};
 pub use text::{TextBuffer, joined_simply, quoted, text_of};
+pub use walk::Walk;
 
 use crate::syntax::{Element, Symbol, Symbols, Tag, Type};
 
@@ -158,6 +164,44 @@ impl Value {
                 record.borrow_mut().fields.iter_mut().for_each(|field| field.map_handles(map))
             }
             _ => {}
+        }
+    }
+
+    /// Calls `visit` on each name in this value itself, leaving out its parts.
+    pub(crate) fn for_each_name(&self, mut visit: impl FnMut(Symbol)) {
+        self.ty().struct_name().into_iter().for_each(&mut visit);
+        match self {
+            Value::Function(name, _) => visit(*name),
+            Value::Ripple(name, scope) => {
+                visit(*name);
+                if let RippleScope::Class(class) = RippleScope::unpack(*scope) {
+                    visit(class);
+                }
+            }
+            Value::Struct(_, record) => {
+                record.borrow().layout().fields.iter().for_each(|it| visit(it.name))
+            }
+            _ => {}
+        }
+    }
+
+    /// Tells a container from any other that exists.
+    pub(crate) fn address(&self) -> Option<usize> {
+        match self {
+            Value::Array(_, array) => Some(Rc::as_ptr(array).addr()),
+            Value::Table(table) => Some(Rc::as_ptr(table).addr()),
+            Value::Struct(_, record) => Some(Rc::as_ptr(record).addr()),
+            _ => None,
+        }
+    }
+
+    /// Whether it is an array or a table, or a struct with one at any depth.
+    pub(crate) fn holds_collection(&self) -> bool {
+        match self {
+            Value::Struct(_, record) => {
+                record.borrow().fields().iter().any(Value::holds_collection)
+            }
+            other => other.ty().is_container(),
         }
     }
 }

@@ -157,11 +157,16 @@ impl Str {
     }
 
     #[inline]
+    pub(crate) fn hash_of(text: &str) -> u32 {
+        foldhash::fast::FixedState::default().hash_one(text) as u32
+    }
+
+    #[inline]
     pub(crate) fn hash(&self) -> u32 {
         let whole = self.header().filter(|header| header.used.get() == self.len);
         match whole.map(|header| header.hash.get()) {
             None | Some(0) => {
-                let hash = foldhash::fast::FixedState::default().hash_one(&**self) as u32;
+                let hash = Str::hash_of(self);
                 whole.inspect(|header| header.hash.set(hash));
                 hash
             }

@@ -20,6 +20,7 @@ pub enum Key {
     Parts(Str),
 }
 
+#[derive(Clone)]
 pub struct Entry {
     pub value: Value,
     /// A declared entry converts what it is given to the type that it holds.

@@ -39,7 +39,7 @@ impl Context for Runtime {
 
 impl Scope for Runtime {
     fn intern(&mut self, name: &str) -> Symbol {
-        self.symbols.intern(name)
+        self.symbols.intern_transient(name)
     }
 
     fn global(&mut self, name: Symbol) -> Option<Global> {
@@ -81,14 +81,6 @@ impl Runtime {
 
     pub(crate) fn text(&self, text: &str) -> Result<Value> {
         Str::new(text, &self.heap).map(Value::String)
-    }
-
-    /// Interns a name that a script has made up, charging for it.
-    pub(crate) fn intern_charged(&mut self, name: &str) -> Result<Symbol> {
-        if self.symbols.find(name).is_none() {
-            self.charge.add(name.len() + 256)?;
-        }
-        Ok(self.symbols.intern(name))
     }
 }
 

@@ -83,7 +83,7 @@ impl Runtime {
 
     /// Only where no call is half made, since a client may redefine its callee.
     #[inline]
-    pub(super) fn answer_debugger(&mut self) -> Result<()> {
+    pub(super) fn serve_debugger(&mut self) -> Result<()> {
         match self.heap.signals().take(Signal::Message) {
             true => self.tell_debugger(Occasion::Messages),
             false => Ok(()),

@@ -3,7 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::stack::{self, Activity, Callable, Continuation, Effects};
-use super::{Runtime, bytecode, typed};
+use super::{Runtime, bytecode, schedule, typed};
+use crate::compile::FunctionName;
 use crate::value::{Error, ErrorKind, Handle, Result, Signal, Signals, Value};
 
 impl Runtime {
@@ -16,7 +17,8 @@ impl Runtime {
         self.as_one_call(|vm| vm.call_again(callee, args))
     }
 
-    /// [`Runtime::call_with`] directly within [`Runtime::as_one_call`], which saves setting up each call.
+    /// [`Runtime::call_with`] directly within [`Runtime::as_one_call`], which saves setting up each
+    /// call.
     #[inline]
     pub(crate) fn call_again(
         &mut self,
@@ -35,7 +37,7 @@ impl Runtime {
     /// Calls a handler, which may leave out trailing parameters, directly within
     /// [`Runtime::as_one_call`]. The receiver is null for a global function.
     #[inline]
-    pub(crate) fn ask_handler(
+    pub(crate) fn evaluate_handler(
         &mut self,
         handler: &Callable,
         receiver: Handle,
@@ -63,15 +65,24 @@ impl Runtime {
         receiver: Handle,
         args: &[Value],
     ) -> Result<()> {
+        if self.schedule.is_benched(handler.name()) {
+            return Ok(());
+        }
         let started = self.start_handler(handler, receiver, args);
         match self.run_after(started) {
             Ok(()) => self.stack.put(0, Value::Void),
-            Err(error) => self.report_at_entry(error)?,
+            Err(error) => self.report_in_frame(handler.name(), error)?,
         }
         Ok(())
     }
 
-    /// Runs a routine to its end.
+    /// [`Runtime::report_at_entry`] for a call that a frame makes itself.
+    #[cold]
+    pub(crate) fn report_in_frame(&mut self, callee: FunctionName, error: Error) -> Result<()> {
+        self.report_at_entry(error).or_else(|error| schedule::survive_overrun(self, callee, error))
+    }
+
+    /// Runs a continuation to its end.
     pub(crate) fn run_continuation(
         &mut self,
         continuation: impl Continuation + 'static,
@@ -112,6 +123,7 @@ impl Runtime {
     /// Runs the frames that have been pushed, or unwinds them. The result is left in slot 0.
     #[inline(always)]
     pub(crate) fn run_after(&mut self, started: Result<()>) -> Result<()> {
+        self.stack.births_at_entry = self.symbols.births();
         if let Err(error) = started {
             stack::unwind(self, error)?;
         }
@@ -146,7 +158,28 @@ impl Runtime {
         work: impl FnOnce(&mut Runtime) -> Result<T>,
     ) -> Result<T> {
         self.check_not_broken()?;
-        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|_| Err(self.break_down()))
+        let served = catch_unwind(AssertUnwindSafe(|| {
+            let result = work(self);
+            if self.heap.signals().is_any_raised() || self.name_budget.is_owed {
+                self.settle_signals(result.as_ref().err());
+            }
+            result
+        }));
+        served.unwrap_or_else(|_| Err(self.break_down()))
+    }
+
+    /// Deals with the signals that are left as the VM goes back to its host.
+    #[cold]
+    fn settle_signals(&mut self, error: Option<&Error>) {
+        if self.entries() > 0 {
+            return;
+        }
+        if error.is_some_and(|error| error.kind() == ErrorKind::Interrupted) {
+            self.heap.signals().take(Signal::Interrupt);
+        }
+        if !self.home.is_lent() {
+            self.collect_names_if_due(0);
+        }
     }
 
     /// Runs `work`, which may enter the VM many times, as one call under one time limit.
@@ -166,7 +199,7 @@ impl Runtime {
         let result = work(self);
         self.heap.signals().set_script_running(false);
         if self.limiter.end_call() || result.is_err() || set_aside.is_some() {
-            self.tidy_up(set_aside, result.as_ref().err());
+            self.tidy_up(set_aside);
         }
         result
     }
@@ -187,17 +220,17 @@ impl Runtime {
         self.limiter.entries = depth - 1;
         self.stack.pop_fiber();
         set_aside.into_iter().for_each(|effects| self.stack.restore_effects(*effects));
+        if self.name_budget.is_owed {
+            self.heap.signals().raise(Signal::Collect);
+        }
         // The scripts that ran may have dropped the typed code that called the native.
         self.stack.require_recheck();
         result
     }
 
     #[cold]
-    fn tidy_up(&mut self, set_aside: Option<Box<Effects>>, error: Option<&Error>) {
+    fn tidy_up(&mut self, set_aside: Option<Box<Effects>>) {
         set_aside.into_iter().for_each(|effects| self.stack.restore_effects(*effects));
-        if error.is_some_and(|error| error.kind() == ErrorKind::Interrupted) {
-            self.heap.signals().take(Signal::Interrupt);
-        }
         self.stack.shrink();
     }
 
@@ -214,10 +247,85 @@ impl Runtime {
         if self.heap.signals().is_raised(Signal::Panic) { Err(Signals::broken()) } else { Ok(()) }
     }
 
-    /// Answers the signals that are raised.
+    /// Handles every signal, at the start of a function or of a loop's body. No call is half made
+    /// there, and no Rust code since the last entry holds a value.
+    #[cold]
+    pub(super) fn at_safepoint(&mut self) -> Result<()> {
+        self.poll_signals()?;
+        let births = self.stack.active_fibers().map(|fiber| fiber.births_at_entry).max();
+        self.collect_names_if_due(births.unwrap_or_default());
+        self.serve_debugger()
+    }
+
+    /// Handles the signals that need no safepoint.
     #[cold]
     pub(super) fn poll_signals(&mut self) -> Result<()> {
         self.take_sample();
         self.heap.check_stop()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::rc::Rc;
+
+    use crate::compile::{FunctionName, Signature};
+    use crate::syntax::Type;
+    use crate::value::Value;
+    use crate::vm::program;
+    use crate::vm::stack::Native;
+    use crate::{Tier, Vm};
+
+    /// A VM with `Bug()`, which stands for a mistake in Tin itself: it panics at its 100th call.
+    fn with_bug(tier: Tier, is_leaf: bool) -> Vm {
+        let (mut vm, calls) = (Vm::new(), Cell::new(0));
+        vm.set_tier(tier);
+        let call = move |_: &mut _, _: &[&Value]| {
+            assert!(calls.replace(calls.get() + 1) < 100, "a planted bug");
+            Ok(Value::Int(1))
+        };
+        let signature = Signature {
+            params: Vec::new(),
+            is_method: false,
+            is_variadic: false,
+            result: Type::Int,
+        };
+        let defined = vm.with(|vm| {
+            let (name, help) = (FunctionName::global(vm.symbols.intern("Bug")), String::new());
+            let native = Native {
+                name,
+                signature,
+                help,
+                call: Box::new(call),
+                changes_receiver: false,
+                is_leaf,
+                intrinsic: None,
+            };
+            program::define_native(vm, native)
+        });
+        defined.map(|()| vm).unwrap()
+    }
+
+    #[test]
+    fn a_panic_in_any_tier_or_nested_call_ends_all_scripts_and_spares_the_host() {
+        for tier in [Tier::Bytecode, Tier::EagerInterpreter, Tier::EagerNative] {
+            for (is_leaf, call) in
+                [(true, "Loop()"), (false, "Loop()"), (true, "Nest()"), (false, "Nest()")]
+            {
+                let (mut vm, went_on) = (with_bug(tier, is_leaf), Rc::new(Cell::new(false)));
+                let flag = went_on.clone();
+                vm.function("GoOn", move || flag.set(true)).unwrap();
+                // Like C code, it ignores the failure.
+                vm.function("Nest", |vm: &mut Vm| _ = vm.exec("nested", "Start(Loop);")).unwrap();
+                let script = format!(
+                    "void Loop() {{ string kept = 'a'; while (true) kept = StringCat(kept, Bug()); }} {call}; GoOn();"
+                );
+                for error in [vm.exec("game", &script), vm.update(1.0)].map(Result::unwrap_err) {
+                    assert!(error.message().contains("unusable"), "{tier:?} {call}: {error}");
+                }
+                assert!(!went_on.get());
+            }
+        }
     }
 }

@@ -34,6 +34,13 @@ struct Shared {
 /// The way from a runtime back to its handles.
 pub struct Home(Weak<Shared>);
 
+impl Home {
+    /// Whether there is a second handle, as there is while a callback runs.
+    pub fn is_lent(&self) -> bool {
+        self.0.strong_count() > 1
+    }
+}
+
 /// Puts `access` back when it is dropped, so also on a panic.
 struct Restore<'a>(&'a Cell<*mut Runtime>, *mut Runtime);
 

@@ -7,6 +7,7 @@
 //! `stack`, `program`, `schedule`, `events`, `lifecycle`, `bytecode`, `reload`, `typed`, `jit`.
 
 pub(crate) mod bytecode;
+mod chance;
 mod context;
 mod debugging;
 mod entry;
@@ -16,6 +17,7 @@ mod handle;
 pub(crate) mod jit;
 pub(crate) mod lifecycle;
 mod limits;
+mod names;
 mod output;
 pub(crate) mod program;
 pub(crate) mod reload;
@@ -23,9 +25,11 @@ pub(crate) mod schedule;
 mod seams;
 pub(crate) mod stack;
 pub(crate) mod typed;
+mod verify;
 
 use std::any::{Any, TypeId};
 
+pub use chance::Chance;
 pub use context::Names;
 pub use debugging::{Debugger, Observer, Occasion};
 pub use handle::Vm;
@@ -38,6 +42,7 @@ use events::Events;
 use handle::Home;
 use lifecycle::Lifecycle;
 use limits::Limiter;
+use names::NameBudget;
 use output::Output;
 use program::{Library, Program};
 use reload::Files;
@@ -47,7 +52,7 @@ use typed::TypedCode;
 
 use crate::objects::{Shapes, Store};
 use crate::syntax::Symbols;
-use crate::value::{Charge, Heap, TextBuffer, Value};
+use crate::value::{Heap, TextBuffer, Value};
 
 /// Everything behind a [`Vm`]: one scripting world's code, objects and clock.
 pub struct Runtime {
@@ -66,14 +71,14 @@ pub struct Runtime {
     #[cfg(feature = "jit")]
     pub(crate) jit: jit::Jit,
 
+    pub(crate) chance: Chance,
     pub(crate) output: Output,
     pub(crate) debugging: Debugging,
     limiter: Limiter,
     /// The state of the layers above, by its type.
     extensions: Vec<(TypeId, Box<dyn Any>)>,
     scratch: Option<TextBuffer>,
-    /// For names that scripts make while they run.
-    charge: Charge,
+    name_budget: NameBudget,
     home: Home,
 }
 
@@ -93,12 +98,13 @@ impl Runtime {
             typed: TypedCode::new(heap.signals().clone()),
             #[cfg(feature = "jit")]
             jit: Default::default(),
+            chance: Chance::default(),
             output: Output::default(),
             debugging: Debugging::default(),
             limiter: Limiter::default(),
             extensions: Vec::new(),
             scratch: None,
-            charge: Charge::empty(&heap),
+            name_budget: NameBudget::new(&heap),
             home,
             heap,
         }
@@ -152,5 +158,12 @@ impl Runtime {
         self.store.iter().flat_map(|(_, object)| &object.members).for_each(&mut visit);
         self.stack.fibers().flat_map(Fiber::values).for_each(&mut visit);
         self.schedule.arguments().for_each(visit);
+    }
+
+    /// The same, and then on those that continuations keep for themselves.
+    fn for_each_held_value(&self, mut visit: impl FnMut(&Value)) {
+        self.for_each_root(&mut visit);
+        let continuations = self.stack.fibers().flat_map(Fiber::continuations);
+        continuations.flat_map(|continuation| continuation.values()).for_each(visit);
     }
 }

@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+#[cfg(feature = "jit")]
+use super::jit;
 use super::lifecycle::Destruction;
 use super::stack::{Deferred, Function, Step};
 use super::typed::{self, Linked, Lowered, OsrCounters, Profile};
-use super::{Runtime, bytecode, events, jit, program, schedule};
+use super::{Runtime, bytecode, events, program, schedule};
 use crate::compile::{Code, Pc};
 use crate::syntax::Type;
 use crate::value::{Error, Result, RippleScope, Value};
@@ -79,10 +81,14 @@ impl Runtime {
 impl Runtime {
     /// Forgets all that was worked out from the old definitions. Calls in progress go on in them.
     pub(super) fn redefined(&mut self) {
+        self.drop_caches();
+        self.output.forget_reported();
+    }
+
+    pub(super) fn drop_caches(&mut self) {
         self.deoptimise_all();
         self.program.forget_lookups();
         self.lifecycle.forget_blueprints();
-        self.output.forget_reported();
         self.stack.free_unused_functions();
     }
 

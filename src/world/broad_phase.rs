@@ -6,7 +6,7 @@
 
 use glam::Vec2;
 
-use crate::value::Result;
+use crate::value::{Heap, Result};
 
 /// An upright box with rounded corners: a circle has no size, and a box no radius.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,10 +46,11 @@ pub type Body = (Mask, u32);
 pub fn overlaps(
     seekers: &[Body],
     targets: &[Body],
+    heap: &Heap,
     mut found: impl FnMut(u32, u32) -> Result<()>,
 ) -> Result<()> {
-    search(seekers, targets, 0, &mut found)?;
-    search(targets, seekers, 1, &mut |target, seeker| found(seeker, target))
+    search(seekers, targets, 0, heap, &mut found)?;
+    search(targets, seekers, 1, heap, &mut |target, seeker| found(seeker, target))
 }
 
 /// Looks each of `small` up in those of `large` that are at least `gap` levels above it.
@@ -57,6 +58,7 @@ fn search(
     small: &[Body],
     large: &[Body],
     gap: usize,
+    heap: &Heap,
     found: &mut impl FnMut(u32, u32) -> Result<()>,
 ) -> Result<()> {
     let levels_of =
@@ -65,6 +67,8 @@ fn search(
     for level in (lowest..128).filter(|level| levels & 1 << level != 0) {
         let grid = Grid::new(large.iter().filter(|(mask, _)| mask.level() == level));
         for (mask, number) in small.iter().filter(|(mask, _)| mask.level() + gap <= level) {
+            // Long thin masks may be near all others, and overlap none.
+            heap.check_stop()?;
             grid.for_each_near(mask, |(other, other_number)| {
                 if mask.overlaps(other) { found(*number, *other_number) } else { Ok(()) }
             })?;
@@ -193,7 +197,7 @@ mod tests {
         #[test]
         fn finds_what_brute_force_finds(seekers in bodies(), targets in bodies()) {
             let mut found = BTreeSet::new();
-            overlaps(&seekers, &targets, |seeker, target| {
+            overlaps(&seekers, &targets, &Heap::default(), |seeker, target| {
                 found.insert((seeker, target));
                 Ok(())
             })

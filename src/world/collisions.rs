@@ -68,16 +68,21 @@ pub fn run(vm: &mut Runtime) -> Result<()> {
                 .map(|chain| &by_chain[chain.0 as usize][..]);
             lists.collect::<Vec<_>>().concat()
         };
-        broad_phase::overlaps(&bodies_with(seekers), &bodies_with(&[*target]), |seeker, other| {
-            if seeker != other {
-                vm.heap.check_stop()?;
-                charge.reserve(&mut pairs, 1)?;
-                pairs.push(u64::from(seeker) << 32 | u64::from(other));
-            }
-            Ok(())
-        })?;
+        vm.heap.check_stop()?;
+        broad_phase::overlaps(
+            &bodies_with(seekers),
+            &bodies_with(&[*target]),
+            &vm.heap,
+            |seeker, other| {
+                if seeker != other {
+                    charge.reserve(&mut pairs, 1)?;
+                    pairs.push(u64::from(seeker) << 32 | u64::from(other));
+                }
+                Ok(())
+            },
+        )?;
     }
-    pairs.sort_unstable();
+    vm.heap.sort_by(&mut pairs, 1, u64::cmp)?;
     pairs.dedup();
     let mut last: Option<(_, Rc<[Callable]>)> = None;
     for (object, other) in pairs
@@ -88,6 +93,7 @@ pub fn run(vm: &mut Runtime) -> Result<()> {
             active_instance(vm, object).map(|cell| vm.shapes[cell.shape].chain)
         };
         let Some(pair) = chain_of(vm, object).zip(chain_of(vm, other)) else { continue };
+        vm.heap.check_stop()?;
         let key = (pair, vm.program.epoch());
         let known = match last.take().filter(|(known, _)| *known == key) {
             Some((_, known)) => known,

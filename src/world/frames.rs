@@ -8,7 +8,7 @@ use super::{collisions, input, walls};
 use crate::objects::ShapeId;
 use crate::syntax::{Symbol, sym};
 use crate::value::{Handle, Result, Value};
-use crate::vm::schedule::FrameRunner;
+use crate::vm::schedule::{self, FrameRunner};
 use crate::vm::stack::Callable;
 use crate::vm::{Runtime, program};
 
@@ -37,8 +37,9 @@ fn run(vm: &mut Runtime, ms: f64) -> Result<()> {
             vm.store.assign_member(object, POSITION, Value::Vector(moved))?;
         }
     }
-    walls::step_world(vm, (ms * 0.06) as f32)?;
-    collisions::run(vm)?;
+    let go_on = |vm: &mut Runtime, error| schedule::survive_overrun(vm, Default::default(), error);
+    walls::step_world(vm, (ms * 0.06) as f32).or_else(|error| go_on(vm, error))?;
+    collisions::run(vm).or_else(|error| go_on(vm, error))?;
     phase(vm, end, seconds, &mut instances)
 }
 

@@ -12,7 +12,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use tinscript::{Diagnostic, Error, Vm};
+use tinscript::{Diagnostic, Error, Tier, Vm};
+
+/// The reference first. Where there is no native tier, the interpreter runs in its place.
+pub const TIERS: [Tier; 4] =
+    [Tier::Bytecode, Tier::Interpreter, Tier::EagerInterpreter, Tier::EagerNative];
 
 /// Only a test that is going to fail waits this long.
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -123,6 +127,28 @@ impl Host {
     /// The diagnostics since the last call.
     pub fn reported(&self) -> Vec<Diagnostic> {
         self.reported.take()
+    }
+}
+
+/// Live editing.
+impl Host {
+    /// Saves a new version of `game.tin`, and reloads it.
+    pub fn try_edit(&mut self, script: &str) -> Result<(), Error> {
+        self.folder.write("game.tin", script);
+        self.reload("game.tin")
+    }
+
+    #[track_caller]
+    pub fn edit(&mut self, script: &str) {
+        self.try_edit(script).unwrap();
+    }
+
+    /// Edits the version that is on disk.
+    #[track_caller]
+    pub fn replace(&mut self, old: &str, new: &str) {
+        let script = self.folder.read("game.tin");
+        assert_contains(&script, old);
+        self.edit(&script.replace(old, new));
     }
 }
 

@@ -88,7 +88,9 @@ fn check(program: &Program, tiers: impl Iterator<Item = Tier>) -> Result<(), Str
         panic::catch_unwind(|| transcript(program, tier)).map_err(|_| format!("{tier:?} panicked"))
     };
     let reference = run(REFERENCE)?;
-    if let Some(event) = reference.iter().find(|event| matches!(event, Event::Rejected(_))) {
+    if let Some(event) =
+        reference.iter().find(|event| matches!(event, Event::Rejected(_) | Event::Unsound(_)))
+    {
         return Err(format!("the program {event}"));
     }
     for tier in tiers {

@@ -25,6 +25,8 @@ pub enum Event {
     Failed(String),
     /// A source did not compile, which is the generator's mistake or the compiler's.
     Rejected(String),
+    /// The heap verifier has found a broken invariant.
+    Unsound(String),
     /// The memory in use at the end.
     Holds(usize),
 }
@@ -37,6 +39,7 @@ impl fmt::Display for Event {
             Event::Finished => write!(f, "finished a call"),
             Event::Failed(error) => write!(f, "failed: {error}"),
             Event::Rejected(error) => write!(f, "did not compile: {error}"),
+            Event::Unsound(error) => write!(f, "left the heap unsound: {error}"),
             Event::Holds(bytes) => write!(f, "holds {bytes} bytes"),
         }
     }
@@ -58,8 +61,14 @@ pub fn transcript(program: &Program, tier: Tier) -> Vec<Event> {
     let record = recorder();
     vm.on_error(move |diagnostic| record(Event::Reported(describe(diagnostic))));
     let record = recorder();
-    vm.function("HostExec", move |vm: &mut Vm, text: &str| record(outcome(vm.exec("patch", text))))
-        .unwrap();
+    vm.function("HostExec", move |vm: &mut Vm, text: &str| {
+        record(outcome(vm.exec("patch", text)));
+        vm.verify_heap()
+            .err()
+            .into_iter()
+            .for_each(|error| record(Event::Unsound(error.to_string())));
+    })
+    .unwrap();
     // Four printed decimals would hide a wrong rounding. Scripts cannot tell one NaN from another.
     vm.function("Bits", |x: f32| if x.is_nan() { -1 } else { x.to_bits().cast_signed() }).unwrap();
 
@@ -73,6 +82,10 @@ pub fn transcript(program: &Program, tier: Tier) -> Vec<Event> {
                 continue;
             }
         }));
+        vm.verify_heap()
+            .err()
+            .into_iter()
+            .for_each(|error| record(Event::Unsound(error.to_string())));
     }
     // Specialising a `create` lays out its class early, and gives its objects more spare room.
     if !program.has_objects {

@@ -157,8 +157,18 @@ void stored_pointers_never_dangle(tin::Vm& vm) {
     vm.register_object("owned", owned.get());
     vm.eval("FindObject(\"owned\").target = hunter; hunter.target = FindObject(\"owned\");");
     vm.withdraw(*owned);
-    CHECK(vm.eval<bool>("!hunter.target"));
+    CHECK(vm.eval<bool>("!hunter.target") && !hunter.target);
     owned.reset();
+
+    for (const char* ending : {"destroy lent;", "lent.SetParent(other); destroy other;"}) {
+        owned = std::make_unique<Actor>();
+        vm.register_object("lent", owned.get());
+        vm.eval(R"(object lent = FindObject("lent"); other = create Actor();
+            hunter.target = lent; gBoss = lent;)");
+        CHECK(hunter.target == owned.get() && boss == owned.get());
+        vm.eval(ending);
+        CHECK(!hunter.target && !boss);
+    }
     vm.eval("destroy hunter;");
 }
 

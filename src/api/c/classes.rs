@@ -1,6 +1,6 @@
 //! The host's classes, and the objects that it owns.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_void};
 use std::rc::Rc;
 
@@ -33,11 +33,16 @@ pub struct TinClassInfo {
     pub release: TinRelease,
 }
 
+/// Is given the `user` of the class, and an object that the host owns with its data.
+pub type TinWithdrawn =
+    Option<unsafe extern "C" fn(user: *mut c_void, object: TinObject, data: *mut c_void)>;
+
 pub struct ForeignClass {
     pub name: Symbol,
     parent: Option<Rc<ForeignClass>>,
     info: TinClassInfo,
     user: User,
+    on_withdraw: Cell<TinWithdrawn>,
 }
 
 #[derive(Default)]
@@ -141,6 +146,7 @@ pub unsafe extern "C" fn tin_add_class(vm: *mut TinVm, info: TinClassInfo) -> Ti
             text(info.name, "the name")?,
             parent,
             text_or_empty(info.help, "the help")?,
+            announce_withdrawal,
         )?;
         let (create, classes) = (info.create, &mut vm.extension::<ForeignClasses>().0);
         let class = Rc::new(ForeignClass {
@@ -148,6 +154,7 @@ pub unsafe extern "C" fn tin_add_class(vm: *mut TinVm, info: TinClassInfo) -> Ti
             parent: classes.iter().find(|it| it.name == parent).cloned(),
             info,
             user,
+            on_withdraw: Cell::new(None),
         });
         classes.push(class.clone());
         let (number, state) = (classes.len() as TinClass, state.clone());
@@ -178,6 +185,31 @@ pub unsafe extern "C" fn tin_register_object(
         register_data(vm, class.name, text_or_empty(name, "the name")?, data, address)
     });
     registered.unwrap_or_default().0
+}
+
+/// Has a callback run as each object that was registered as exactly this class is withdrawn, be it
+/// by the host, by a script or with its parent. It may not use the VM.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tin_on_withdraw(
+    vm: *mut TinVm,
+    owner: TinClass,
+    callback: TinWithdrawn,
+) -> bool {
+    enter_runtime(vm, |vm, _| ForeignClass::find(vm, owner).map(|it| it.on_withdraw.set(callback)))
+        .is_some()
+}
+
+fn announce_withdrawal(vm: &Runtime, object: Handle, class: Symbol) {
+    if let Some(native) = vm.store.links(object).and_then(|links| links.native.as_ref())
+        && let Ok(data) = native.try_borrow()
+        && let Some(foreign) = data.downcast_ref::<Foreign>()
+        && let Some(callback) = foreign.class.on_withdraw.get()
+        && foreign.class.name == class
+        && !foreign.is_owned
+    {
+        // SAFETY: the host gave the callback for this class.
+        unsafe { callback(foreign.class.user.pointer(), object.0, foreign.pointer) }
+    }
 }
 
 /// The object whose data this is, given as that of a class. 0 if there is none.

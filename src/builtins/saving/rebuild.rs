@@ -8,7 +8,7 @@ use super::snapshot::{Snapshot, State, gather};
 use crate::builtins::sets::iterator_construction;
 use crate::compile::{Access, Initial};
 use crate::objects::{ChainId, Storage};
-use crate::syntax::{Symbol, sym};
+use crate::syntax::{Symbol, SymbolMap, sym};
 use crate::value::{self, Handle, Result, Value, fail};
 use crate::vm::lifecycle::{self, Birth, Blueprint};
 use crate::vm::program::{self, Construction, PropertyKind};
@@ -19,7 +19,7 @@ use crate::vm::{Runtime, bytecode};
 struct Kind {
     blueprint: Rc<Blueprint>,
     /// The members that its `OnCreate` would declare, for those that a file lacks.
-    declared: Vec<Rc<MemberEdit>>,
+    declared: SymbolMap<Rc<MemberEdit>>,
 }
 
 /// A snapshot with the stand-ins of a file is brought up to date with the classes as they are now.
@@ -51,7 +51,8 @@ pub fn rebuild(vm: &mut Runtime, mut snapshot: Snapshot, replace: Handle) -> Res
             program::method_of(vm, copy, sym::ON_LOAD)?.map(|hook| (hook, Value::Object(copy))),
         );
     }
-    reload::run_pending(vm, pending).map(|()| copies[snapshot.positions[&snapshot.root]])
+    reload::run_pending(vm, pending, Runtime::report_at_entry)
+        .map(|()| copies[snapshot.positions[&snapshot.root]])
 }
 
 /// Finds what would go wrong, before anything is changed. Returns the limited objects that go
@@ -148,7 +149,7 @@ impl Builder<'_> {
             let declared = if is_from_file {
                 reload::members_declared_at_creation(self.vm, chain)
             } else {
-                Vec::new()
+                SymbolMap::default()
             };
             self.kinds.insert(
                 chain,
@@ -190,7 +191,7 @@ impl Builder<'_> {
         let mut filled = smallvec::SmallVec::<[Symbol; 16]>::new();
         for (name, saved) in members {
             let member = bytecode::find_member(vm, object, name)?;
-            let declared = kind.declared.iter().find(|edit| edit.name == name).map(|edit| edit.ty);
+            let declared = kind.declared.get(&name).map(|edit| edit.ty);
             let ty = member.map(|member| member.ty).or(declared).unwrap_or(saved.ty());
             let Ok(saved) = value::convert(saved, ty, vm) else { continue };
             match member {
@@ -219,7 +220,7 @@ impl Builder<'_> {
                 _ => {}
             }
         }
-        for edit in kind.declared.iter().filter(|edit| {
+        for edit in kind.declared.values().filter(|edit| {
             is_missing(&edit.name) && !kind.blueprint.properties.contains_key(&edit.name)
         }) {
             let first = initialize(vm, edit.ty, &edit.initial)?;

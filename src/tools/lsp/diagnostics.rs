@@ -22,7 +22,8 @@ impl Workspace {
         let mut analyses: HashMap<PathBuf, Analysis> = HashMap::default();
         let mut faulty = Paths::default();
         for path in self.documents.keys().rev().cloned().collect::<Vec<_>>() {
-            // A file that others load may rest on their globals, so it is checked where it fits best.
+            // A file that others load may rest on their globals, so it is checked where it fits
+            // best.
             let entries: Vec<PathBuf> =
                 self.entry_points(&path).into_iter().take(MOST_ENTRY_POINTS).collect();
             let mut count = |entry: &&PathBuf| {

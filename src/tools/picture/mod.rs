@@ -53,20 +53,22 @@ impl Recorder {
     pub fn after_tick(&mut self, vm: &mut Vm) -> Result<()> {
         self.ticks += 1;
         match self.target.1 {
-            Format::Gif if self.ticks % 2 == 1 => {
-                vm.draw().and_then(|it| self.add_frame(it).map_err(|cause| self.failure(&cause)))
-            }
+            Format::Gif if self.ticks % 2 == 1 => raster::render(vm)
+                .and_then(|it| self.add_frame(it).map_err(|cause| self.failure(&cause))),
             _ => Ok(()),
         }
     }
 
     pub fn finish(mut self, vm: &mut Vm) -> Result<()> {
         let bytes = match self.target.1 {
-            Format::Png => raster::render(vm.draw()?).encode_png().map_err(io::Error::other),
+            Format::Png => raster::render(vm)?.encode_png().map_err(io::Error::other),
             Format::Svg => Ok(svg::render(vm.draw()?).into_bytes()),
             Format::Gif => {
-                let added =
-                    if self.animation.is_none() { self.add_frame(vm.draw()?) } else { Ok(()) };
+                let added = if self.animation.is_none() {
+                    self.add_frame(raster::render(vm)?)
+                } else {
+                    Ok(())
+                };
                 added.and_then(|()| {
                     self.animation
                         .take()
@@ -79,7 +81,7 @@ impl Recorder {
             .map_err(|cause| self.failure(&cause))
     }
 
-    fn add_frame(&mut self, picture: &Picture) -> io::Result<()> {
+    fn add_frame(&mut self, mut pixels: tiny_skia::Pixmap) -> io::Result<()> {
         let (width, height) = (WIDTH as u16, HEIGHT as u16);
         let encoder = match &mut self.animation {
             Some(encoder) => encoder,
@@ -91,8 +93,7 @@ impl Recorder {
                 encoder
             }
         };
-        let frame =
-            gif::Frame::from_rgba_speed(width, height, raster::render(picture).data_mut(), 20);
+        let frame = gif::Frame::from_rgba_speed(width, height, pixels.data_mut(), 20);
         // Delays are in hundredths of a second, and three frames last ten of them.
         encoder
             .write_frame(&gif::Frame { delay: if self.ticks % 6 == 5 { 4 } else { 3 }, ..frame })

@@ -4,6 +4,8 @@ use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_wid
 use tiny_skia::{Color, FillRule, Paint, Path, PathBuilder, Pixmap, Rect, Stroke, Transform};
 
 use super::{is_drawable, upright, wall_polygons};
+use crate::value::{Heap, Result};
+use crate::vm::Vm;
 use crate::world::drawing::{CANVAS, Picture, Shape};
 
 pub const WIDTH: usize = CANVAS[0] as usize;
@@ -11,18 +13,28 @@ pub const HEIGHT: usize = CANVAS[1] as usize;
 pub const LINE_HEIGHT: usize = 20;
 pub const CHARACTER_WIDTH: usize = get_raster_width(FontWeight::Regular, RasterHeight::Size20);
 
-pub fn render(picture: &Picture) -> Pixmap {
+/// A script decides how much there is to draw, so this has a time limit as a call does.
+pub fn render(vm: &mut Vm) -> Result<Pixmap> {
+    let picture = vm.draw()?.clone();
+    vm.with(|vm| vm.as_one_call(|vm| rasterise(&picture, &vm.heap)))
+}
+
+fn rasterise(picture: &Picture, heap: &Heap) -> Result<Pixmap> {
     let mut canvas = Pixmap::new(WIDTH as u32, HEIGHT as u32).expect("the canvas has a size");
     canvas.fill(color(picture.background | 0xff00_0000));
     for (points, color) in wall_polygons(picture) {
+        heap.check_stop()?;
         // Smoothed edges would show the seams between walls that share a side.
         let paint = Paint { anti_alias: false, ..paint(color) };
         polygon(&points).inspect(|path| {
             canvas.fill_path(path, &paint, FillRule::Winding, Transform::identity(), None)
         });
     }
-    picture.commands.iter().for_each(|command| draw(&mut canvas, &command.shape, command.color));
-    canvas
+    for command in &picture.commands {
+        heap.check_stop()?;
+        draw(&mut canvas, &command.shape, command.color);
+    }
+    Ok(canvas)
 }
 
 pub fn draw(canvas: &mut Pixmap, shape: &Shape, color: u32) {

@@ -13,7 +13,7 @@ use crate::vm::stack::{self, Callable, Site};
 use crate::vm::{Runtime, events};
 
 /// `super::` does nothing when one of these has nothing to inherit.
-const HOOKS_AND_EVENTS: [&str; 11] = [
+pub const HOOKS_AND_EVENTS: [&str; 11] = [
     "OnCreate",
     "OnDestroy",
     "OnAdd",
@@ -57,7 +57,7 @@ pub fn execute_call(vm: &mut Runtime, site: Site) -> Result<()> {
                 Value::Object(_) | Value::Int(_) => {
                     call_object(vm, site, base, name, args.count, access)?
                 }
-                _ => call_value_method(vm, code, base, name, args.count, origin)?,
+                _ => call_value_method(vm, site, base, name, args.count, origin)?,
             }
         }
         _ => return Ok(()),
@@ -162,13 +162,13 @@ fn call_object(
 /// Calls a method of a string, an array, a table, a vector, a ripple or a struct.
 fn call_value_method(
     vm: &mut Runtime,
-    code: &Code,
+    site: Site,
     base: Slot,
     name: Symbol,
     count: u32,
     origin: PlaceId,
 ) -> Result<Type> {
-    let ty = vm.stack.slot(base).ty();
+    let (code, ty) = (&site.function.code, vm.stack.slot(base).ty());
     let Some(callee) = program::value_method(vm, ty, name) else {
         if let Value::Struct(_, record) = vm.stack.slot(base)
             && let Some(function @ Value::Function(..)) = { record.borrow().field(name).cloned() }
@@ -183,7 +183,7 @@ fn call_value_method(
         fail!("{ty} has no method `{name}`{}", did_you_mean(name, known));
     };
     match &callee {
-        Callable::Script(_) => call_struct_method(vm, code, callee, base, count, origin),
+        Callable::Script(_) => call_struct_method(vm, site, callee, base, count, origin),
         Callable::Native(native) if native.changes_receiver => {
             let owner = check_place(vm, code, origin)?;
             let frame = vm.stack.top_id();
@@ -192,7 +192,7 @@ fn call_value_method(
                 debug_assert_eq!(frame, vm.stack.top_id());
                 store_back(vm, code, origin, Value::Vector(vector))?;
             } else {
-                events::note_change(vm, owner)?;
+                events::fire_changed(vm, owner)?;
             }
             vm.stack.run_deferred().map(|()| result)
         }

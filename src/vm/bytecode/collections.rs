@@ -33,7 +33,7 @@ pub fn execute_collection(vm: &mut Runtime, site: Site) -> Result<()> {
                     fail!("cannot declare an entry of {}", holder.ty().described(&vm.symbols))
                 }
             }
-            events::note_change(vm, owner)?;
+            events::fire_changed(vm, owner)?;
             vm.stack.run_deferred()?;
         }
         Op::Walk { state, src } => {

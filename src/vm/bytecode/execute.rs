@@ -22,8 +22,7 @@ pub fn run_bytecode(vm: &mut Runtime) -> Result<()> {
         vm.stack.go_to(pc + 1);
         if matches!(function.code.ops[pc as usize], Op::Enter | Op::Loop) {
             if vm.heap.signals().is_any_raised() {
-                vm.poll_signals()?;
-                vm.answer_debugger()?;
+                vm.at_safepoint()?;
             }
             if vm.try_typed_code(&function, pc) {
                 return Ok(());

@@ -122,7 +122,7 @@ pub fn write_part(
         Value::Struct(_, record) => {
             let owner = check_place(vm, code, origin)?;
             let ty = write_field(vm, &record, name, value, access)?;
-            events::note_change(vm, owner).map(|()| (ty, None))
+            events::fire_changed(vm, owner).map(|()| (ty, None))
         }
         _ => Err(no_such_part(vm, holder.ty(), name)),
     }
@@ -208,7 +208,7 @@ pub fn write_member(
 ) -> Result<Type> {
     let member = writable_member(vm, object, name, access)?;
     store_member(vm, object, name, member, value)?;
-    events::note_change(vm, Some((object, name))).map(|()| member.ty)
+    events::fire_changed(vm, Some((object, name))).map(|()| member.ty)
 }
 
 pub fn writable_member(
@@ -266,7 +266,7 @@ pub fn declare_member(
         Some(_) => write_member(vm, object, name, value, access).map(drop),
         None => {
             vm.store.add_member(object, name, value::owned(value, &vm.heap)?, &mut vm.shapes)?;
-            events::note_change(vm, Some((object, name)).filter(|_| !keep))
+            events::fire_changed(vm, Some((object, name)).filter(|_| !keep))
         }
     }
 }

@@ -12,7 +12,7 @@ mod objects;
 mod places;
 mod structs;
 
-pub use calls::handle_in;
+pub use calls::{HOOKS_AND_EVENTS, handle_in};
 pub use cleanup::clean_up_call;
 pub use collections::{
     natural_type, push_element, read_index, resize_array, write_entry, write_index,

@@ -27,7 +27,8 @@ pub fn execute_create(
     Ok(())
 }
 
-/// If no script hears it leave its sets, an object needs no continuation: its hook is called like any method.
+/// If no script hears it leave its sets, an object needs no continuation: its hook is called like
+/// any method.
 pub fn execute_destroy(vm: &mut Runtime, base: Slot, object: Handle) -> Result<()> {
     if vm.store.find(object)?.is_dying {
         return Ok(());

@@ -10,7 +10,8 @@ use crate::value::{Result, Value, fail};
 use crate::vm::events::{self, Owner};
 use crate::vm::{Runtime, program};
 
-/// Checks that each member on a trail may be written, and returns the one that is an object's.
+/// Checks that each member on the way to a place may be written, and returns the one that is an
+/// object's.
 pub fn check_place(vm: &mut Runtime, code: &Code, mut origin: PlaceId) -> Result<Owner> {
     while let Some(projection) = origin {
         origin = match code.projections[projection as usize] {
@@ -51,7 +52,7 @@ pub fn store_back(vm: &mut Runtime, code: &Code, origin: PlaceId, vector: Value)
             let (holder, keys) = (fetch(vm, code, holder), fetch_all(vm, code, keys));
             let owner = check_place(vm, code, origin)?;
             write_index(vm, &holder, &keys, vector)?;
-            events::note_change(vm, owner)?;
+            events::fire_changed(vm, owner)?;
         }
     }
     Ok(())

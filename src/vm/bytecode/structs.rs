@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::members::{Reading, check_readable, check_writable, no_such_part};
 use super::places::check_place;
-use crate::compile::{Access, Code, Initial, PlaceId, Slot};
+use crate::compile::{Access, Initial, Operand, PlaceId, Projection, Slot};
 use crate::syntax::{Symbol, Type};
 use crate::value::{self, Error, Handle, Record, Result, Shared, Value, fail};
 use crate::vm::Runtime;
 use crate::vm::events::{self, Owner};
-use crate::vm::stack::{self, Arguments, Callable, Continuation, Step};
+use crate::vm::stack::{self, Arguments, Callable, Continuation, Role, Site, Step};
 
 pub fn read_field(
     vm: &mut Runtime,
@@ -65,20 +67,24 @@ pub fn write_field(
 
 pub fn call_struct_method(
     vm: &mut Runtime,
-    code: &Code,
+    site: Site,
     method: Callable,
     base: Slot,
     count: u32,
     origin: PlaceId,
 ) -> Result<Type> {
-    let result = method.signature().result;
+    let (code, result) = (&site.function.code, method.signature().result);
     // An array or a table that a method reads can be changed through the reference.
-    let holds_containers = matches!(vm.stack.slot(base), Value::Struct(_, it) if it.borrow().layout().fields.iter().any(|it| it.ty.is_container()));
+    let holds_collection = vm.stack.slot(base).holds_collection();
     let only_reads =
-        matches!(&method, Callable::Script(it) if !it.may_change(0)) && !holds_containers;
+        matches!(&method, Callable::Script(it) if !it.may_change(0)) && !holds_collection;
     if origin.is_none() || only_reads {
         let receiver = vm.stack.slot_mut(base).take();
         *vm.stack.slot_mut(base) = stack::as_passed(vm, receiver)?;
+        return stack::invoke(vm, &method, base, count);
+    }
+    // Every tier must have the same copies, since a reload initialises the new fields of each.
+    if !holds_collection && is_private(vm, site, origin) && check_place(vm, code, origin).is_ok() {
         return stack::invoke(vm, &method, base, count);
     }
     let mut args: Arguments =
@@ -89,6 +95,22 @@ pub fn call_struct_method(
     let (owner, copy) = (check_place(vm, code, origin), args[0].clone());
     let call = StructCall { method: Some(method), args, original, before, copy, owner };
     vm.stack.push_continuation(Box::new(call), base).map(|()| result)
+}
+
+/// Whether a place is a local or a field within one, so that no other function can see it change.
+fn is_private(vm: &Runtime, site: Site, mut origin: PlaceId) -> bool {
+    loop {
+        origin = match origin.map(|it| site.function.code.projections[it as usize]) {
+            // A getter's `self` is not a copy.
+            Some(Projection::Local(_)) => return site.function.role != Role::Getter,
+            Some(Projection::Member { holder: Operand::Slot(holder), origin, .. })
+                if matches!(vm.stack.slot(holder), Value::Struct(..)) =>
+            {
+                origin
+            }
+            _ => return false,
+        };
+    }
 }
 
 /// A method works on a copy, which is stored back if it changed.
@@ -117,12 +139,16 @@ impl Continuation for StructCall {
                 );
             }
             value::assign(&mut self.original, value::owned(self.copy.take(), &vm.heap)?)?;
-            events::note_change(vm, owner)?;
+            events::fire_changed(vm, owner)?;
         }
         Ok(Step::Done(result))
     }
 
     fn allows_waiting(&self) -> bool {
         true
+    }
+
+    fn values(&self) -> SmallVec<[&Value; 3]> {
+        [&self.original, &self.before, &self.copy].into()
     }
 }

@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::compile::Param;
-use crate::syntax::{Symbol, Type};
+use crate::syntax::{Symbol, Type, sym};
 use crate::value::{Array, Result, RippleScope, Shared, Value};
 use crate::vm::Runtime;
 use crate::vm::program::{self, PropertyKind};
@@ -28,12 +28,16 @@ pub fn audience_of(vm: &mut Runtime, name: Symbol, scope: RippleScope) -> Result
 #[inline(never)]
 fn gather_audience(vm: &mut Runtime, name: Symbol, scope: RippleScope) -> Result<Option<Audience>> {
     let ripple = &vm.events.by_name[&name];
+    let heirs: HashSet<Symbol> = match scope {
+        RippleScope::Class(class) => {
+            vm.program.namespaces().descendants(vec![class]).into_iter().collect()
+        }
+        _ => HashSet::default(),
+    };
     let is_inside = |inner: &RippleScope| match (scope, *inner) {
-        (RippleScope::Class(class), RippleScope::Class(inner)) => vm
-            .program
-            .namespaces()
-            .order(inner, &vm.symbols)
-            .is_ok_and(|order| order.contains(&class)),
+        (RippleScope::Class(class), RippleScope::Class(inner)) => {
+            class == sym::SCRIPT_OBJECT || heirs.contains(&inner)
+        }
         (RippleScope::Class(class), RippleScope::Proxy(object)) => {
             program::chain_order(vm, object).contains(&class)
         }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Connections, RECENT_HANDLERS};
-use crate::syntax::{Symbol, sym};
+use crate::syntax::{Marks, Symbol, sym};
 use crate::value::{Charge, Handle, Heap, Result, RippleScope, fail};
 use crate::vm::schedule::{self, next_id};
 use crate::vm::stack::Callable;
@@ -31,6 +31,16 @@ impl Connection {
     fn owners(&self) -> [Handle; 2] {
         let proxy = if let RippleScope::Proxy(owner) = self.scope { owner } else { Handle::NULL };
         [proxy, if let Handler::Function(_, object) = self.handler { object } else { Handle::NULL }]
+    }
+
+    pub fn mark_names(&self, marks: &mut Marks) {
+        marks.add(self.ripple);
+        if let RippleScope::Class(class) = self.scope {
+            marks.add(class);
+        }
+        if let Handler::Function(name, _) = self.handler {
+            marks.add(name);
+        }
     }
 }
 

@@ -10,22 +10,22 @@ use super::audiences::{Audience, audience_of, declared_params};
 use super::connections::{Handler, disconnect_id};
 use crate::compile::{Code, FunctionName, Op, Operand, Param, Signature, Slot};
 use crate::syntax::{Place, Source, Span, Symbol, Type, sym};
-use crate::value::{self, Handle, Result, RippleScope, Value, fail};
+use crate::value::{self, Charge, Handle, Result, RippleScope, Value, fail};
 use crate::vm::stack::{self, Arguments, Callable, Deferred, Forward, Function, Role};
 use crate::vm::{Runtime, program, schedule};
 
 /// About what one takes with its typed code.
-const FIRER_BYTES: usize = 2048;
+pub const FIRER_BYTES: usize = 2048;
 
 /// Each ripple has its own for each list of arguments, which then meets only its handlers.
-pub type Firers = HashMap<(Symbol, SmallVec<[Type; 4]>), Rc<Function>>;
+pub type Firers = HashMap<(Symbol, SmallVec<[Type; 4]>), (Rc<Function>, Charge)>;
 
 pub fn audience_value(audience: Audience) -> Value {
     let Type::Array(element) = Type::Int.array() else { return Value::Void };
     Value::Array(element, audience)
 }
 
-/// Has a ripple fire once the running native or routine step is over.
+/// Has a ripple fire once the running native, or step of a continuation, is over.
 pub fn start_firing(
     vm: &mut Runtime,
     name: Symbol,
@@ -71,12 +71,13 @@ pub fn firer_for(
     types: SmallVec<[Type; 4]>,
 ) -> Result<Rc<Function>> {
     let key = (name, types);
-    if let Some(known) = vm.events.firers.get(&key) {
+    if let Some((known, _)) = vm.events.firers.get(&key) {
         return Ok(known.clone());
     }
-    vm.charge.add(FIRER_BYTES + key.1.len() * size_of::<Param>())?;
+    let charge = Charge::new(&vm.heap, FIRER_BYTES + key.1.len() * size_of::<Param>())?;
     let firer = vm.stack.add_function(firing_code(name, &key.1), Role::Firing, Vec::new());
-    Ok(vm.events.firers.entry(key).or_insert(firer).clone())
+    vm.events.firers.insert(key, (firer.clone(), charge));
+    vm.charge_for_names().map(|()| firer)
 }
 
 /// Starts the handler of the connection whose id is in `base`, with the arguments after that.
@@ -137,7 +138,7 @@ pub type Owner = Option<(Handle, Symbol)>;
 
 /// Has `Changed` fire, if anything listens.
 #[inline]
-pub fn note_change(vm: &mut Runtime, owner: Owner) -> Result<()> {
+pub fn fire_changed(vm: &mut Runtime, owner: Owner) -> Result<()> {
     if let Some((object, name)) = owner
         && vm.store.get(object).is_some_and(|object| vm.shapes[object.shape].is_watched)
     {

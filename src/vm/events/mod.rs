@@ -10,13 +10,13 @@ pub use audiences::{audience_of, declared_params};
 pub use connections::{
     Handler, connect_handler, disconnect_all_of, disconnect_id, end_connection, wait_for_ripple,
 };
-pub use firing::{Owner, audience_value, call_connection, firer_for, note_change, start_firing};
+pub use firing::{Owner, audience_value, call_connection, fire_changed, firer_for, start_firing};
 
 use audiences::Audience;
 use connections::Connection;
-use firing::Firers;
+use firing::{FIRER_BYTES, Firers};
 
-use crate::syntax::Symbol;
+use crate::syntax::{Marks, Symbol};
 use crate::value::{Handle, OrderedMap, RippleScope};
 use crate::vm::schedule::Owners;
 
@@ -104,5 +104,25 @@ impl Events {
             *recent = RecentHandler { id, name, object };
         }
         Some(*recent)
+    }
+
+    /// The ids of all connections, in no particular order.
+    pub fn connections(&self) -> impl Iterator<Item = i32> {
+        self.by_id.keys().copied()
+    }
+
+    /// About what the functions that fire ripples take.
+    pub fn firer_bytes(&self) -> usize {
+        self.firers.len() * FIRER_BYTES
+    }
+
+    /// They are written again when they are next needed.
+    pub fn forget_firers(&mut self) {
+        self.firers = Firers::default();
+        self.version += 1;
+    }
+
+    pub fn mark_names(&self, marks: &mut Marks) {
+        self.by_id.values().for_each(|connection| connection.mark_names(marks));
     }
 }

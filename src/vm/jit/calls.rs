@@ -31,7 +31,7 @@ const DEEPEST_RECURSION: usize = 4;
 
 #[derive(Clone, Copy)]
 pub enum Callee {
-    /// By its address, as a row has it.
+    /// By its address, as an inline cache has it.
     Known(usize),
     LookedUp(ir::Value),
 }
@@ -51,7 +51,7 @@ impl Translator<'_> {
         outcome
     }
 
-    /// Translates `call` once for each answer that the row is expected to give.
+    /// Translates `call` once for each entry that the inline cache is expected to give.
     fn dispatch(
         &mut self,
         known: &Known,
@@ -61,7 +61,7 @@ impl Translator<'_> {
         let (cases, mut returns) = (self.cases(known, cache), Vec::new());
         let is_covered = Self::covers(known, &cases);
         if is_covered || (self.speculates && (1..=MOST_SHAPES).contains(&cases.len())) {
-            for (position, &(shape, answer)) in cases.iter().enumerate() {
+            for (position, &(shape, cached)) in cases.iter().enumerate() {
                 let other = (position + 1 < cases.len())
                     .then(|| (self.builder.create_block(), self.state.clone()));
                 let has_shape = self.has_shape(known, shape);
@@ -71,7 +71,7 @@ impl Translator<'_> {
                     None => self.guard(has_shape, Cause::OtherShape),
                 }
                 self.learn_shape(known.handle, known.cell, shape);
-                returns.extend(call(self, Callee::Known(answer))?);
+                returns.extend(call(self, Callee::Known(cached))?);
                 other.into_iter().for_each(|(block, state)| self.go_on_in(block, state));
             }
         } else {
@@ -93,10 +93,10 @@ impl Translator<'_> {
         mut call: impl FnMut(&mut Self, Callee) -> Result<Vec<Edge>, Refusal>,
     ) -> Result<Vec<Edge>, Refusal> {
         let (likely, mut returns) = (likely.collect::<IndexSet<usize, RandomState>>(), Vec::new());
-        for &answer in likely.iter().take(MOST_SHAPES + 1) {
+        for &cached in likely.iter().take(MOST_SHAPES + 1) {
             let (other, state) = (self.builder.create_block(), self.state.clone());
-            self.require_equal(found, answer as i64, other);
-            returns.extend(call(self, Callee::Known(answer))?);
+            self.require_equal(found, cached as i64, other);
+            returns.extend(call(self, Callee::Known(cached))?);
             self.go_on_in(other, state);
         }
         returns.extend(call(self, Callee::LookedUp(found))?);

@@ -53,7 +53,8 @@ impl Translator<'_> {
         Ok(flow.returns)
     }
 
-    /// Notes that the unit uses a frame this far above its own, with `size` slots from `offset` on.
+    /// Records that the unit uses a frame this far above its own, with `size` slots from `offset`
+    /// on.
     pub fn need(&mut self, depth: usize, offset: Slot, size: usize) {
         self.plan.frames = self.plan.frames.max(depth);
         self.plan.slots = self.plan.slots.max(offset + size as Slot);
@@ -90,7 +91,8 @@ impl Translator<'_> {
     }
 
     pub fn jump(&mut self, flow: &mut Flow, to: To, live: Option<u64>) -> Result<(), Refusal> {
-        // A line counts what the next operations release as dead, which it is not where a jump goes.
+        // A line counts what the next operations release as dead, which it is not where a jump
+        // goes.
         let ops = &self.call().function.code.ops;
         let is_exact =
             !matches!(ops.get(self.call().line.last as usize + 1), Some(Op::Release { .. }));

@@ -141,7 +141,7 @@ impl Translator<'_> {
             DeclareField { tag, src, object, cache } => {
                 self.declare(tag, src, object, &self.pinned(cache))
             }
-            CheckCache { object, cache } => _ = self.ask(object, &self.pinned(cache)),
+            CheckCache { object, cache } => _ = self.probe_cache(object, &self.pinned(cache)),
             Bind { tag, dst, object, name } => {
                 let parts = [self.int(name.0.cast_signed()), self.read(object, Tag::Object)];
                 self.hold(dst, SsaValue { tag, parts: parts.into() });

@@ -103,8 +103,8 @@ pub struct Layout {
     pub in_rc: i32,
     /// From an [`ObjectSet`].
     pub set_items: VecLayout,
-    /// From a row's answers, or any other `Vec` of words.
-    pub answers: VecLayout,
+    /// From an inline cache's entries, or any other `Vec` of words.
+    pub pointers: VecLayout,
 }
 
 impl Layout {
@@ -144,7 +144,7 @@ impl Layout {
                 ObjectSet,
                 objects.entries
             ))?,
-            answers: VecLayout::of::<usize>(0)?,
+            pointers: VecLayout::of::<usize>(0)?,
         })
     }
 }

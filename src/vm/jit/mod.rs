@@ -1,9 +1,10 @@
 //! The native tier: hot typed code, compiled to machine code with Cranelift.
 //!
-//! A *unit* is the code from one [`OsrEntry`] on, with its callees inlined. It keeps plain values in
-//! registers and writes no frames. Whenever anything else must look, it writes both just as the
+//! A *unit* is the code from one [`OsrEntry`] on, with its callees inlined. It keeps plain values
+//! in registers and writes no frames. Whenever anything else must look, it writes both just as the
 //! interpreter would have them. So it can *leave* at any instruction, and the interpreter goes on.
-//! It leaves when a guard fails, on a signal, and when an operation starts a call that it cannot make.
+//! It leaves when a guard fails, on a signal, and when an operation starts a call that it cannot
+//! make.
 //!
 //! Translating is safe code. Only `runtime`, `machine_code` and `layout` are not.
 
@@ -44,17 +45,18 @@ use crate::vm::typed::{CALLS_SCRIPT, Line, Lowered, OsrCounters};
 const HEAT: u32 = 1000;
 /// The fewest instructions for which the interpreter enters a function that calls nothing.
 const SHORTEST_ENTERED: usize = 24;
-/// How often a gate looks whether the compiler is done.
+/// How often an OSR entry looks whether the compiler is done.
 const PATIENCE: u32 = 200;
-/// The misses after which a unit is made again, with what they have taught.
+/// The exits after which a unit is made again, with what they have taught.
 const MOST_EXITS: u32 = 12;
-/// A gate that has had this many units is left to the interpreter.
+/// An OSR entry that has had this many units is left to the interpreter.
 const MOST_UNITS: u32 = 12;
-/// With [`machine_code::LARGEST_FRAME`], these two bound the Rust stack that native code takes.
+/// With [`machine_code::LARGEST_FRAME`], these two bound the Rust stack that machine code takes.
 const MOST_FRAMES: usize = 96;
 const MOST_NESTED: u32 = 2;
 
-/// The start of a function or of a loop's body, where machine code may replace typed code on the stack.
+/// The start of a function or of a loop's body, where machine code may replace typed code on the
+/// stack.
 pub struct OsrEntry {
     /// The interpreter counts this down, and stops at zero.
     countdown: Rc<Cell<u32>>,
@@ -69,9 +71,9 @@ struct Unit {
     plan: Plan,
 }
 
-/// What a function has of native code.
+/// What a function has of machine code.
 pub struct JitEntries {
-    /// Where native code goes to call the function.
+    /// Where machine code goes to call the function.
     entry: Cell<Entry>,
     entry_points: RefCell<Vec<Rc<OsrEntry>>>,
 }
@@ -101,7 +103,7 @@ impl JitEntries {
 /// A VM's native tier.
 #[derive(Default)]
 pub struct Jit {
-    /// Native code pushes frames only beneath this.
+    /// Machine code pushes frames only beneath this.
     frame_limit: usize,
     is_on: bool,
     /// Compiles at the first chance, waits for it, and reports what cannot be compiled.
@@ -127,7 +129,7 @@ struct Pending {
 }
 
 impl Jit {
-    /// How often the interpreter has handed over to native code.
+    /// How often the interpreter has handed over to machine code.
     pub fn entries(&self) -> u64 {
         self.entries
     }
@@ -136,7 +138,7 @@ impl Jit {
         if self.is_eager { 0 } else { HEAT }
     }
 
-    /// Ends all of a function's native code.
+    /// Ends all of a function's machine code.
     pub fn retire_all(&mut self, function: &Function) {
         for entry_point in function.tiers.jit.entry_points.take() {
             self.retire(function, &entry_point);
@@ -151,7 +153,7 @@ impl Jit {
         self.retired.extend(unit.filter(|_| self.running > 0));
     }
 
-    /// Counts a miss against a unit, and has it made again once there are enough.
+    /// Counts an exit against a unit, and has it made again once there are enough.
     fn record_exit(&mut self, function: &Function, entry_point: &OsrEntry) {
         entry_point.exits.set(entry_point.exits.get() + 1);
         let allowed = if self.is_eager { 1 } else { MOST_EXITS };
@@ -190,7 +192,7 @@ pub fn admits_frame(vm: &mut Runtime, plan: &Plan) -> bool {
         && vm.stack.make_room(plan.frames, plan.slots as usize)
 }
 
-/// Takes the next step towards a gate's unit. Compiling is done on another thread.
+/// Takes the next step towards an OSR entry's unit. Compiling is done on another thread.
 #[cold]
 pub fn work_towards_unit(vm: &mut Runtime, function: &Rc<Function>, pc: Pc) {
     let entry_point = function.tiers.jit.at(pc, 0);

@@ -14,7 +14,7 @@ use crate::syntax::Tag;
 use crate::vm::stack::Site;
 use crate::vm::typed::{self, DirectSite, InlineCache, Reg};
 
-/// Up to this many shapes are told apart by comparing, and more by looking in the row.
+/// Up to this many shapes are told apart by comparing, and more by looking in the inline cache.
 pub const MOST_SHAPES: usize = 4;
 
 const _: () = assert!(ShapeId::DEAD.0 == 0);
@@ -29,9 +29,9 @@ pub struct Known {
     pub among: SmallVec<[ShapeId; MOST_SHAPES]>,
 }
 
-/// What a row says about an object.
+/// What an inline cache says about an object.
 #[derive(Clone, Copy)]
-pub enum Answer {
+pub enum CacheEntry {
     Fixed(usize),
     LookedUp(ir::Value),
 }
@@ -83,7 +83,7 @@ impl Translator<'_> {
         self.truth(is_same)
     }
 
-    /// Misses unless the object's cell still has its id. It may yet have the dead shape.
+    /// Exits unless the object's cell still has its id. It may yet have the dead shape.
     pub fn known(&mut self, object: Reg) -> Known {
         let handle = self.read(object, Tag::Object);
         if let Some(known) = self.state.objects.iter().find(|it| it.handle == handle) {
@@ -108,7 +108,7 @@ impl Translator<'_> {
         self.learn(Known { handle, cell, shape, among: [id].into_iter().collect() });
     }
 
-    /// The shapes that an object is expected to have here, each with the row's answer.
+    /// The shapes that an object is expected to have here, each with the inline cache's entry.
     pub fn cases(&mut self, known: &Known, cache: &InlineCache) -> Vec<(ShapeId, usize)> {
         let mut shapes = known.among.to_vec();
         if shapes.is_empty() {
@@ -133,7 +133,7 @@ impl Translator<'_> {
         !cases.is_empty() && known.among.len() == cases.len()
     }
 
-    pub fn ask(&mut self, object: Reg, cache: &InlineCache) -> (Known, Answer) {
+    pub fn probe_cache(&mut self, object: Reg, cache: &InlineCache) -> (Known, CacheEntry) {
         let mut known = self.known(object);
         let cases = self.cases(&known, cache);
         let is_covered = Self::covers(&known, &cases);
@@ -141,8 +141,8 @@ impl Translator<'_> {
             || (self.speculates && (1..=MOST_SHAPES).contains(&cases.len())))
             && cases.iter().all(|case| case.1 == cases[0].1);
         if !is_fixed {
-            let answer = self.look_up(&known, cache);
-            return (known, Answer::LookedUp(answer));
+            let cached = self.look_up(&known, cache);
+            return (known, CacheEntry::LookedUp(cached));
         }
         if !is_covered {
             let mut is_among = self.has_shape(&known, cases[0].0);
@@ -154,30 +154,30 @@ impl Translator<'_> {
             known.among = cases.iter().map(|case| case.0).collect();
             self.learn(known.clone());
         }
-        (known, Answer::Fixed(cases[0].1))
+        (known, CacheEntry::Fixed(cases[0].1))
     }
 
-    /// Reads the row as the interpreter does.
+    /// Reads the inline cache as the interpreter does.
     pub fn look_up(&mut self, known: &Known, cache: &InlineCache) -> ir::Value {
-        let answers = self.pointer(cache.answers_pointer());
+        let entries = self.pointer(cache.entries_pointer());
         let shape = self.builder.ins().uextend(I64, known.shape);
-        let len = self.field(answers, self.layout.answers.len);
+        let len = self.field(entries, self.layout.pointers.len);
         let is_within = self.builder.ins().icmp(IntCC::UnsignedLessThan, shape, len);
         self.guard(is_within, Cause::Guard);
-        let start = self.field(answers, self.layout.answers.start);
+        let start = self.field(entries, self.layout.pointers.start);
         let bytes = self.builder.ins().ishl_imm_u(shape, 3);
         let entry = self.builder.ins().iadd(start, bytes);
-        let answer = self.field(entry, 0);
-        self.guard(answer, Cause::Guard);
-        answer
+        let cached = self.field(entry, 0);
+        self.guard(cached, Cause::Guard);
+        cached
     }
 
     pub fn member(&mut self, object: Reg, cache: &InlineCache) -> Place {
-        let (known, end) = self.ask(object, cache);
+        let (known, end) = self.probe_cache(object, cache);
         let members = self.field(known.cell, self.layout.members.start);
         let (pointer, end) = match end {
-            Answer::Fixed(end) => (members, end as i32),
-            Answer::LookedUp(end) => (self.builder.ins().iadd(members, end), 0),
+            CacheEntry::Fixed(end) => (members, end as i32),
+            CacheEntry::LookedUp(end) => (self.builder.ins().iadd(members, end), 0),
         };
         Place { pointer, offset: end - VALUE, region: Region::Values }
     }
@@ -211,7 +211,7 @@ impl Translator<'_> {
     }
 
     pub fn declare(&mut self, tag: Tag, src: Reg, object: Reg, cache: &InlineCache) {
-        let (known, longer) = self.ask(object, cache);
+        let (known, longer) = self.probe_cache(object, cache);
         let (slow, done, members) =
             (self.cold_block(), self.builder.create_block(), self.layout.members);
         let (len, capacity) =
@@ -231,14 +231,14 @@ impl Translator<'_> {
         let len = self.builder.ins().iadd_imm_s(len, 1);
         self.store(len, in_cell(known.cell, members.len));
         let shape = match longer {
-            Answer::Fixed(shape) => self.int(shape as i32),
-            Answer::LookedUp(shape) => self.builder.ins().ireduce(I32, shape),
+            CacheEntry::Fixed(shape) => self.int(shape as i32),
+            CacheEntry::LookedUp(shape) => self.builder.ins().ireduce(I32, shape),
         };
         self.store(shape, in_cell(known.cell, layout::SHAPE));
         self.builder.ins().jump(done, &[]);
 
         self.go_on_in(slow, state.clone());
-        // The interpreter reads the row, which may lack an answer that was fixed above.
+        // The interpreter reads the inline cache, which may lack an entry that was fixed above.
 
         known.among.iter().for_each(|&shape| _ = cache.fill(self.vm, shape));
         self.step();
@@ -247,7 +247,7 @@ impl Translator<'_> {
         self.go_on_in(done, state);
         // Any other handle may be of this very object.
         self.state.objects.clear();
-        if let Answer::Fixed(shape) = longer {
+        if let CacheEntry::Fixed(shape) = longer {
             self.learn_shape(known.handle, known.cell, ShapeId(shape as u32));
         }
     }

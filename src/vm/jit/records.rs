@@ -117,11 +117,11 @@ impl Translator<'_> {
     }
 
     fn spare_count(&self, spare: ir::Value) -> Place {
-        Place { pointer: spare, offset: self.layout.answers.len, region: Region::Counts }
+        Place { pointer: spare, offset: self.layout.pointers.len, region: Region::Counts }
     }
 
     fn spare_at(&mut self, spare: ir::Value, position: ir::Value) -> Place {
-        let pointer = self.item_of(spare, self.layout.answers, position, WIDE);
+        let pointer = self.item_of(spare, self.layout.pointers, position, WIDE);
         Place { region: Region::Counts, ..in_cell(pointer, 0) }
     }
 

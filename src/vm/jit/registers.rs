@@ -14,12 +14,12 @@ use crate::compile::Slot;
 use crate::syntax::Tag;
 use crate::vm::typed::Reg;
 
-/// A value that holds no reference, in registers. A lent one has the void tag.
+/// A value that holds no reference, in registers. A borrowed one has the void tag.
 #[derive(Clone, PartialEq, Eq)]
 pub struct SsaValue {
     pub tag: Tag,
     /// One for a number, a bool, a vector or an object, none for void, else both payloads.
-    /// A vector lies as it does in a value, with nothing of note in the tag's lane.
+    /// A vector lies as it does in a value, with anything in the tag's lane.
     pub parts: SmallVec<[ir::Value; 2]>,
 }
 
@@ -106,7 +106,7 @@ impl Translator<'_> {
         self.builder.ins().iadd_imm_s(place.pointer, i64::from(place.offset))
     }
 
-    /// The payload of a value in memory. One that holds a reference comes out lent.
+    /// The payload of a value in memory. One that holds a reference comes out borrowed.
     pub fn load_value(&mut self, tag: Tag, place: Place) -> SsaValue {
         let value = match tag {
             Tag::Int => self.load(I32, place.plus(WORD)),
@@ -163,7 +163,7 @@ impl Translator<'_> {
         self.store_payload(held, place);
     }
 
-    /// What a slot holds, which has this tag or is lent.
+    /// What a slot holds, which has this tag or is borrowed.
     pub fn held_in(&mut self, slot: Slot, tag: Tag) -> SsaValue {
         if let Some((held, _)) = self.state.slots.get(&slot)
             && (held.tag == tag || !fits_a_register(tag))

@@ -1,4 +1,5 @@
-//! Entering machine code, and the functions that it calls. Each leaves the work to the interpreter's.
+//! Entering machine code, and the functions that it calls. Each leaves the work to the
+//! interpreter's.
 //!
 //! # Invariants
 //!

@@ -11,7 +11,7 @@ use crate::vm::typed::{Instr, Line, Reg, To};
 
 const LONGEST: usize = 4;
 
-/// Where a cheap instruction that cannot miss puts an int or a bool. A float is left out, since
+/// Where a cheap instruction that cannot exit puts an int or a bool. A float is left out, since
 /// choosing one takes a branch.
 fn harmless_result(instr: Instr) -> Option<Reg> {
     match instr {

@@ -53,7 +53,7 @@ impl Translator<'_> {
         Place { pointer, offset: 0, region: Region::Counts }
     }
 
-    /// A new reference to what a register refers to or is lent, which must be stored at once.
+    /// A new reference to what a register refers to or borrows, which must be stored at once.
     pub fn retained(&mut self, src: Reg, tag: Tag) -> SsaValue {
         let SsaValue { parts, .. } = self.held(src, tag);
         let done = self.builder.create_block();
@@ -165,7 +165,7 @@ impl Translator<'_> {
         self.write(dst, tag, word);
     }
 
-    /// An array of the host's has nothing in either vector, and this asks only about an empty one.
+    /// An array of the host's has nothing in either vector, and this tests only an empty one.
     fn check_is_not_of_host(&mut self, array: Reg, count: ir::Value) {
         let (slow, done) = (self.cold_block(), self.builder.create_block());
         self.builder.ins().brif(count, done, &[], slow, &[]);

@@ -15,15 +15,15 @@ impl Translator<'_> {
         let (a, b) = (self.held(a, Tag::String).parts, self.held(b, Tag::String).parts);
         let done = self.builder.create_block();
         let is_same = self.builder.append_block_param(done, I32);
-        for (part, relation, answer) in [(0, IntCC::NotEqual, 0), (1, IntCC::Equal, 1)] {
+        for (part, relation, result) in [(0, IntCC::NotEqual, 0), (1, IntCC::Equal, 1)] {
             let is_known = self.builder.ins().icmp(relation, a[part], b[part]);
-            let (answer, next) = (self.int(answer), self.builder.create_block());
-            self.builder.ins().brif(is_known, done, &[answer.into()], next, &[]);
+            let (result, next) = (self.int(result), self.builder.create_block());
+            self.builder.ins().brif(is_known, done, &[result.into()], next, &[]);
             self.builder.switch_to_block(next);
         }
         let helper = self.pointer(runtime::same_text as *const ());
-        let answer = self.call_address(helper, &[a[0], a[1], b[1]], I32);
-        self.builder.ins().jump(done, &[answer.into()]);
+        let result = self.call_address(helper, &[a[0], a[1], b[1]], I32);
+        self.builder.ins().jump(done, &[result.into()]);
         self.builder.switch_to_block(done);
         self.write(dst, Tag::Bool, is_same);
     }

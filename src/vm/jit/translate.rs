@@ -25,7 +25,7 @@ use crate::vm::typed::{self, Body, Instr, Line, Linked, Reg, Roles, leave};
 const MOST_LINES: usize = 1500;
 /// The instructions that may be inlined into one unit.
 const INLINING_BUDGET: usize = 500;
-/// From this many units on, a gate's next one assumes nothing about shapes.
+/// From this many units on, an OSR entry's next one assumes nothing about shapes.
 const SPECULATIVE_UNITS: u32 = 4;
 
 /// What a unit needs and points to.

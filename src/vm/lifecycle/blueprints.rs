@@ -31,15 +31,15 @@ pub fn blueprint_of(vm: &mut Runtime, chain: ChainId) -> Result<Rc<Blueprint>> {
     if let Some(Some(known)) = vm.lifecycle.blueprints.get(position) {
         return Ok(known.clone());
     }
-    let blueprint = Rc::new(draw_blueprint(vm, chain)?);
+    let blueprint = Rc::new(make_blueprint(vm, chain)?);
     let blueprints = &mut vm.lifecycle.blueprints;
     blueprints.resize(blueprints.len().max(position + 1), None);
     Ok(blueprints[position].insert(blueprint).clone())
 }
 
-/// That of a live object's chain, if it has been drawn since the last redefinition.
+/// That of a live object's chain, if it has been made since the last redefinition.
 #[inline]
-pub fn drawn_blueprint(vm: &Runtime, object: Handle) -> Option<&Blueprint> {
+pub fn cached_blueprint(vm: &Runtime, object: Handle) -> Option<&Blueprint> {
     let chain = vm.shapes[vm.store.get(object)?.shape].chain;
     vm.lifecycle.blueprints.get(chain.0 as usize)?.as_deref()
 }
@@ -47,7 +47,7 @@ pub fn drawn_blueprint(vm: &Runtime, object: Handle) -> Option<&Blueprint> {
 /// False if a live set has neither `OnAdd` nor `OnRemove`.
 #[inline]
 pub fn may_have_set_hooks(vm: &mut Runtime, set: Handle) -> bool {
-    match drawn_blueprint(vm, set) {
+    match cached_blueprint(vm, set) {
         Some(blueprint) => blueprint.has_set_hooks,
         None => {
             let chain = vm.shapes[vm.store[set].shape].chain;
@@ -57,7 +57,7 @@ pub fn may_have_set_hooks(vm: &mut Runtime, set: Handle) -> bool {
 }
 
 #[cold]
-fn draw_blueprint(vm: &mut Runtime, chain: ChainId) -> Result<Blueprint> {
+fn make_blueprint(vm: &mut Runtime, chain: ChainId) -> Result<Blueprint> {
     let crate::objects::Chain { order, native, .. } = vm.shapes[chain].clone();
     let properties = program::merge_properties(vm, &order)?;
     let mut shape = vm.shapes.empty_shape(chain);

@@ -148,7 +148,7 @@ fn give_native_defaults(vm: &mut Runtime, blueprint: &Blueprint, object: Handle)
     Ok(())
 }
 
-/// Notes which objects this one's constructor made, for saving and cloning.
+/// Records which objects this one's constructor made, for saving and cloning.
 #[inline]
 pub fn finish_construction(vm: &mut Runtime, object: Handle) {
     if vm.store.is_alive(object) {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::ancestry::{leave_sets_unheard, release_from_parent, remove_from_set};
-use super::blueprints::{blueprint_of, drawn_blueprint};
+use super::blueprints::{blueprint_of, cached_blueprint};
 use super::worlds::check_destroyable;
 use crate::objects::ShapeId;
 use crate::syntax::sym;
@@ -166,7 +166,7 @@ fn is_tied(vm: &Runtime, object: Handle) -> bool {
         !(links.parent.is_null() && links.sets.is_empty() && links.native.is_none())
             || links.children.is_some()
             || links.contents.is_some()
-    }) || drawn_blueprint(vm, object).is_none_or(|it| !it.tear_downs.is_empty())
+    }) || cached_blueprint(vm, object).is_none_or(|it| !it.tear_downs.is_empty())
         || vm.schedule.has_requests_of(object)
         || vm.events.has_connections_of(object)
 }

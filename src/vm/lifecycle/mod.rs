@@ -27,7 +27,7 @@ use worlds::Worlds;
 
 #[derive(Default)]
 pub struct Lifecycle {
-    /// By chain, each drawn when it is first needed.
+    /// By chain, each made when it is first needed.
     blueprints: Vec<Option<Rc<Blueprint>>>,
     worlds: Worlds,
 }

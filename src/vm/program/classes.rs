@@ -81,6 +81,8 @@ pub struct Property {
     pub initial: Initial<Rc<Function>>,
     /// The class whose declaration this is.
     pub class: Symbol,
+    /// Whether Rust code or a host relies on it. Its type and its kind are then frozen.
+    pub is_native: bool,
 }
 
 #[derive(Clone)]
@@ -134,6 +136,20 @@ impl Classes {
     pub fn accessor(&self, number: u32) -> Rc<dyn Accessor> {
         self.accessors[number as usize].clone()
     }
+
+    /// Takes over the native classes and accessors that a later version has added. Returns the
+    /// classes' names, parents first.
+    pub(super) fn keep_natives_of(&mut self, mut later: Classes) -> Vec<Symbol> {
+        self.accessors = later.accessors;
+        later
+            .by_name
+            .retain(|name, class| class.native.is_some() && !self.by_name.contains_key(name));
+        for class in later.by_name.values_mut() {
+            Rc::make_mut(class).properties.retain(|_, property| property.is_native);
+        }
+        self.by_name.extend(later.by_name.clone());
+        later.by_name.into_keys().collect()
+    }
 }
 
 impl NativeClass {
@@ -159,43 +175,56 @@ impl Property {
         };
         Member { ty: self.ty, storage, mode: self.mode, class: Some(self.class) }
     }
+
+    pub fn is_same_kind(&self, other: &Property) -> bool {
+        std::mem::discriminant(&self.kind) == std::mem::discriminant(&other.kind)
+    }
 }
 
-/// The properties of a chain, parents' first. Those of native classes come before all others,
-/// so that Rust code knows their positions.
+/// The properties of a chain, parents' first. Those that Rust code finds by their position come
+/// before all others.
 pub fn merge_properties(vm: &Runtime, order: &[Symbol]) -> Result<Properties> {
     let mut classes: Vec<&Rc<Class>> =
         order.iter().rev().filter_map(|&it| vm.program.classes.get(it)).collect();
     classes.sort_by_key(|class| class.native.is_none());
-    let mut merged = Properties::default();
-    for (&name, property) in classes.into_iter().flat_map(|class| &class.properties) {
-        let mut property = property.clone();
-        if let Some(inherited) = merged.get(&name) {
-            let is_native = vm.program.namespaces.is_native(inherited.class)
-                || matches!(inherited.kind, PropertyKind::Native(_));
-            let (text, parent) = (&vm.symbols[name], &vm.symbols[inherited.class]);
-            if inherited.ty != property.ty {
-                let (old, child) =
-                    (inherited.ty.described(&vm.symbols), &vm.symbols[property.class]);
-                fail!("`{text}` is {old} in {parent}, so {child} cannot give it another type");
-            }
-            match (&inherited.kind, &property.kind) {
-                (PropertyKind::Native(_) | PropertyKind::Callback, PropertyKind::Plain) => {
-                    property.kind = inherited.kind.clone();
-                }
-                (_, PropertyKind::Plain | PropertyKind::Native(_)) => {}
-                _ if is_native => {
-                    fail!("`{text}` is native in {parent}: it can only get a new default")
-                }
-                _ => {}
-            }
-            if property.mode == EditMode::Open {
-                property.mode = inherited.mode;
-            }
-        }
-        merged.insert(name, property);
+    let all = || classes.iter().flat_map(|class| &class.properties);
+    let positioned = all().filter(|(_, it)| it.is_native && it.is_stored());
+    let mut merged: SymbolMap<Option<Property>> =
+        positioned.map(|(&name, _)| (name, None)).collect();
+    for (&name, property) in all() {
+        let slot = merged.entry(name).or_default();
+        *slot = Some(match slot {
+            Some(inherited) => redeclared(vm, name, inherited, property.clone())?,
+            None => property.clone(),
+        });
     }
-    Ok(merged)
+    Ok(merged.into_iter().filter_map(|(name, property)| Some((name, property?))).collect())
+}
+
+/// What a child's declaration makes of an inherited property.
+fn redeclared(
+    vm: &Runtime,
+    name: Symbol,
+    inherited: &Property,
+    mut own: Property,
+) -> Result<Property> {
+    let (text, parent) = (&vm.symbols[name], &vm.symbols[inherited.class]);
+    if inherited.ty != own.ty {
+        let (old, child) = (inherited.ty.described(&vm.symbols), &vm.symbols[own.class]);
+        fail!("`{text}` is {old} in {parent}, so {child} cannot give it another type");
+    }
+    if let (PropertyKind::Native(_) | PropertyKind::Callback, PropertyKind::Plain) =
+        (&inherited.kind, &own.kind)
+    {
+        own.kind = inherited.kind.clone();
+    }
+    if inherited.is_native && !own.is_same_kind(inherited) {
+        fail!("`{text}` is native in {parent}: it can only get a new default");
+    }
+    if own.mode == EditMode::Open {
+        own.mode = inherited.mode;
+    }
+    Ok(Property { is_native: own.is_native || inherited.is_native, ..own })
 }
 
 /// Defines a native class. Scripts may have given its namespace methods already.

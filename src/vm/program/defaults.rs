@@ -76,6 +76,7 @@ pub fn first_value(
 pub fn blank_value(vm: &Runtime, ty: Type) -> Result<Value> {
     let layout = if let Type::Struct(name) = ty { vm.program.classes.layout(name) } else { None };
     let Some(layout) = layout else { return Value::zero(ty, &vm.heap) };
+    vm.heap.check_stop()?;
     Record::build(layout, &vm.heap, |position| blank_value(vm, layout.fields[position].ty))
 }
 

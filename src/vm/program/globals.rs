@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::classes::Accessor;
 use crate::compile::Global;
@@ -28,6 +28,8 @@ pub struct Globals {
 #[derive(Clone)]
 pub struct GlobalInfo {
     pub global: Global,
+    /// Whether the host or the library has made it.
+    is_native: bool,
     /// For one that lives in the host's memory.
     pub accessor: Option<Rc<dyn Accessor>>,
     /// Whether an array has had its first size.
@@ -86,6 +88,7 @@ impl Globals {
                 is_builtin: false,
                 value: None,
             },
+            is_native: false,
             accessor: None,
             is_sized: false,
             is_inlined: false,
@@ -125,7 +128,7 @@ impl Globals {
         self.orphans.extend(old.filter(|&old| old != index));
     }
 
-    /// Notes that a source names a variable and, if there is a span, declares it there.
+    /// Records that a source names a variable and, if there is a span, declares it there.
     pub fn add_user(&mut self, index: u32, source: &Arc<Source>, declaration: Option<Span>) {
         let info = self.info_mut(index);
         let is_own = info.declared_at.as_ref().is_none_or(|it| it.file() == source.name());
@@ -153,6 +156,29 @@ impl Globals {
 
     pub fn forget_inlined(&mut self) {
         self.infos.iter_mut().for_each(|info| info.is_inlined = false);
+    }
+
+    /// Takes over the variables that a later version has made. Code that names them may still be
+    /// running, so those of scripts stay as orphans.
+    pub(super) fn keep_variables_of(&mut self, later: Globals) {
+        self.spare.clear();
+        self.spare_taken = 0;
+        let named = later.by_name.into_iter().map(|(name, index)| (index, name));
+        let names: HashMap<u32, Symbol> = named.collect();
+        for (index, (info, value)) in (0..).zip(later.infos.into_iter().zip(later.values)) {
+            if index as usize == self.infos.len() {
+                self.push();
+            }
+            if self.info(index).global.ty != Type::Void {
+                continue;
+            }
+            match names.get(&index) {
+                _ if info.global.ty == Type::Void => self.spare.push(index),
+                Some(&name) if info.is_native => _ = self.by_name.insert(name, index),
+                _ => self.orphans.push(index),
+            }
+            (self.infos[index as usize], self.values[index as usize]) = (info, value);
+        }
     }
 }
 
@@ -229,6 +255,7 @@ pub fn add_global(vm: &mut Runtime, name: Symbol, contents: NativeGlobal) -> Res
     };
     let info = globals.info_mut(index);
     (info.accessor, info.is_sized, info.users) = (accessor, true, vec!["the host".to_owned()]);
+    info.is_native = true;
     let value = first.clone().filter(|_| is_const);
     globals.bind(name, Global { index, ty, is_const, is_builtin: false, value }, first);
     Ok(())

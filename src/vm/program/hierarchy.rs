@@ -1,17 +1,23 @@
-//! Changes to the hierarchy: new links and new versions of classes. Each happens whole or not at all.
+//! Changes to the hierarchy: new links and new versions of classes. Each happens whole or not at
+//! all.
 
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::classes::{Class, Properties, PropertyKind, merge_properties};
+use super::classes::{Class, Properties, Property, PropertyKind, merge_properties};
 use super::defaults::struct_constructor;
 use super::namespaces::has_namespace;
 use crate::compile::Link;
 use crate::objects::{Chain, ChainId};
+use crate::syntax::ast::MAX_NESTING;
+use crate::syntax::stack::with_room;
 use crate::syntax::{Symbol, Type, sym};
 use crate::value::{Error, Result, fail};
 use crate::vm::Runtime;
+
+/// Each struct that holds two of the last doubles this, so a few lines could fill any memory.
+const MOST_FIELDS: usize = 1 << 20;
 
 /// What live objects and values have to catch up with.
 #[derive(Default)]
@@ -38,6 +44,7 @@ pub fn restructure(
     for (id, chain) in
         vm.shapes.chains().filter(|(_, it)| it.order.iter().any(|it| named.contains(it)))
     {
+        vm.heap.check_stop().map_err(|error| (error, sym::NONE))?;
         change.chains.insert(id, merge_properties(vm, &chain.order).unwrap_or_default());
     }
     // Built-in classes must be in place before anything is undone.
@@ -52,7 +59,7 @@ pub fn restructure(
     fresh.iter().for_each(|&name| vm.program.namespaces.add(name));
     let linked = new_links.iter().try_for_each(|link| {
         if !vm.program.namespaces.is_linked(link.child, &link.parents) {
-            let undo = vm.program.namespaces.link(link.child, &link.parents, &vm.symbols);
+            let undo = vm.program.namespaces.link(link.child, &link.parents, &vm.symbols, &vm.heap);
             undos.push(undo.map_err(|error| (error, link.child))?);
         }
         Ok(())
@@ -68,7 +75,7 @@ pub fn restructure(
             changed.into_iter().for_each(|(id, chain)| vm.shapes.replace_chain(id, chain));
             for (name, old) in old_classes {
                 if vm.program.classes.layout(name).is_some() {
-                    vm.program.methods.add_native(struct_constructor(name));
+                    vm.program.methods.add_native(struct_constructor(name).into());
                     change.structs.insert(name, old);
                 }
             }
@@ -94,8 +101,16 @@ fn check_structure(
     old_classes: &[(Symbol, Option<Rc<Class>>)],
     change: &Change,
 ) -> Result<Vec<(ChainId, Chain)>, (Error, Symbol)> {
+    let mut extents = Extents::default();
     for (name, old) in old_classes {
-        check_class(vm, *name, old.as_deref()).map_err(|error| (error, *name))?;
+        let checked = vm.heap.check_stop().and_then(|()| check_class(vm, *name, old.as_deref()));
+        checked.and_then(|()| extents.measure(vm, *name, 0)).map_err(|error| (error, *name))?;
+    }
+    // A struct grows with those within it, wherever it is declared.
+    if let Some((edited, _)) = old_classes.iter().find(|(name, _)| extents.0.contains_key(name)) {
+        for (name, _) in vm.program.classes.iter() {
+            extents.measure(vm, name, 0).map_err(|error| (error, *edited))?;
+        }
     }
     for &name in touched {
         let parents = vm.program.namespaces.parents(name);
@@ -120,57 +135,88 @@ fn check_structure(
 
 fn check_class(vm: &Runtime, name: Symbol, old: Option<&Class>) -> Result<()> {
     let Some(class) = vm.program.classes.get(name) else { return Ok(()) };
-    let text = &vm.symbols[name];
+    let (text, namespaces) = (&vm.symbols[name], &vm.program.namespaces);
     if old.is_some_and(|old| old.layout.is_some() != class.layout.is_some()) {
         fail!("{text} cannot change between being a class and being a struct");
     }
-    if class.layout.is_some() && vm.program.namespaces.is_native(name) {
+    if class.layout.is_some() && namespaces.is_native(name) {
         fail!("{text} is a native class, so it cannot be a struct");
     }
     // A struct's methods take a struct, so no object may find them.
-    let is_parent = || {
-        vm.program.namespaces.names().any(|it| vm.program.namespaces.parents(it).contains(&name))
-    };
     let has_had_objects = || vm.shapes.chains().any(|(_, it)| it.order.contains(&name));
-    if class.layout.is_some() && old.is_none() && (is_parent() || has_had_objects()) {
+    if class.layout.is_some() && old.is_none() && (namespaces.is_parent(name) || has_had_objects())
+    {
         fail!("{text} is a namespace of objects, so it cannot be a struct");
     }
-    // An accessor reads and writes the host's memory as the type that the host gave.
-    for (member, before) in old.iter().flat_map(|old| &old.properties) {
-        if let Some(now) = class.properties.get(member)
-            && let (PropertyKind::Native(one), PropertyKind::Native(other)) =
-                (&before.kind, &now.kind)
-            && one == other
-            && before.ty != now.ty
-        {
+    for (member, before) in old.iter().flat_map(|old| &old.properties).filter(|it| it.1.is_native) {
+        let Some(now) = class.properties.get(member) else { continue };
+        let member = &vm.symbols[*member];
+        match (&before.kind, &now.kind) {
+            // The host has registered another in its place.
+            (PropertyKind::Native(one), PropertyKind::Native(other)) if one != other => {}
+            _ if now.ty != before.ty => {
+                fail!("`{member}` is a native member of {text}, so its type cannot change")
+            }
+            _ if !now.is_same_kind(before) => {
+                fail!("`{member}` is native in {text}: it can only get a new default")
+            }
+            _ => {}
+        }
+    }
+    // What a native class gains must also suit the native classes that descend from it.
+    let heirs =
+        if class.native.is_some() { namespaces.descendants(vec![name]) } else { vec![name] };
+    heirs
+        .into_iter()
+        .filter(|&it| it == name || namespaces.is_native(it))
+        .try_for_each(|it| merge_properties(vm, &namespaces.order(it, &vm.symbols)?).map(drop))
+}
+
+/// How large each struct that has been measured is.
+#[derive(Default)]
+struct Extents(HashMap<Symbol, Option<Extent>>);
+
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    depth: usize,
+    /// Counting those of the structs within.
+    fields: usize,
+}
+
+impl Extents {
+    /// Fails for a struct that contains itself, or of which even one value would be too large.
+    fn measure(&mut self, vm: &Runtime, name: Symbol, level: usize) -> Result<Extent> {
+        let Some(layout) = vm.program.classes.layout(name) else { return Ok(Extent::default()) };
+        let text = &vm.symbols[name];
+        let mut extent = match self.0.get(&name) {
+            Some(&Some(known)) => return Ok(known),
+            Some(None) => fail!("the struct {text} cannot contain itself"),
+            None => Extent { depth: 1, fields: layout.fields.len() },
+        };
+        self.0.insert(name, None);
+        for field in layout.fields.iter().filter(|_| level < MAX_NESTING) {
+            if let Type::Struct(inner) = field.ty {
+                let inner = with_room(level, || self.measure(vm, inner, level + 1))?;
+                extent.depth = extent.depth.max(inner.depth + 1);
+                extent.fields = extent.fields.saturating_add(inner.fields);
+            }
+        }
+        if level.max(extent.depth - 1) >= MAX_NESTING {
+            fail!("the struct {text} nests deeper than the limit of {MAX_NESTING}");
+        }
+        if extent.fields > MOST_FIELDS {
             fail!(
-                "`{}` is a native member of {text}, so its type cannot change",
-                &vm.symbols[*member]
+                "the struct {text} has more fields than the limit of {MOST_FIELDS}, counting those of the structs within it"
             );
         }
+        self.0.insert(name, Some(extent));
+        Ok(extent)
     }
-    // Breadth first, so that the depth of nesting is known too.
-    let mut level = vec![name];
-    for _ in 0..crate::syntax::ast::MAX_NESTING {
-        let fields =
-            level.iter().filter_map(|&it| vm.program.classes.layout(it)).flat_map(|it| &it.fields);
-        level = fields
-            .filter_map(|it| if let Type::Struct(name) = it.ty { Some(name) } else { None })
-            .collect();
-        level.sort();
-        level.dedup();
-        if level.contains(&name) {
-            fail!("the struct {text} cannot contain itself");
-        } else if level.is_empty() {
-            return merge_properties(vm, &vm.program.namespaces.order(name, &vm.symbols)?)
-                .map(drop);
-        }
-    }
-    fail!("the struct {text} nests deeper than the limit of {}", crate::syntax::ast::MAX_NESTING)
 }
 
 /// A chain as the present links have it.
 fn rechain(vm: &Runtime, id: ChainId) -> Result<Chain> {
+    vm.heap.check_stop()?;
     let old = &vm.shapes[id];
     let has_objects = || vm.store.iter().any(|(_, it)| vm.shapes[it.shape].chain == id);
     let chain = vm.program.namespaces.chain(old.named, old.class, &vm.symbols);

@@ -20,7 +20,7 @@ pub struct Methods {
     /// These hide natives of the same name, which come back if they are removed.
     scripts: IndexMap<FunctionName, Rc<Function>, RandomState>,
     natives: IndexMap<FunctionName, Rc<Native>, RandomState>,
-    /// The answers to earlier searches, until something is redefined.
+    /// The results of earlier searches, until something is redefined.
     found: HashMap<(ChainId, Symbol, Option<Search>), Option<Callable>>,
 }
 
@@ -49,8 +49,8 @@ impl Methods {
         self.natives.values()
     }
 
-    pub(super) fn add_native(&mut self, native: Native) {
-        self.natives.insert(native.name, Rc::new(native));
+    pub(super) fn add_native(&mut self, native: Rc<Native>) {
+        self.natives.insert(native.name, native);
     }
 
     pub(super) fn forget_lookups(&mut self) {
@@ -224,7 +224,7 @@ fn hidden_handler(
 
 pub fn define_native(vm: &mut Runtime, native: Native) -> Result<()> {
     native.name.namespace.map(|it| add_namespace(vm, it)).transpose()?;
-    vm.program.methods.add_native(native);
+    vm.program.methods.add_native(native.into());
     vm.redefined();
     Ok(())
 }

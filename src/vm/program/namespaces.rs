@@ -13,7 +13,7 @@ pub fn has_namespace(vm: &mut Runtime, name: Symbol) -> bool {
             .library
             .classes
             .get(&vm.symbols[name])
-            .is_some_and(|define| define(vm, name).is_ok())
+            .is_some_and(|define| vm.heap.clone().without_stops(|| define(vm, name)).is_ok())
 }
 
 pub fn namespace_named(vm: &mut Runtime, name: &str) -> Option<Symbol> {
@@ -43,4 +43,9 @@ pub fn add_namespace(vm: &mut Runtime, name: Symbol) -> Result<()> {
         vm.program.namespaces.add(name);
     }
     Ok(())
+}
+
+/// Defines the built-in classes that nothing has asked for yet.
+pub fn define_builtin_classes(vm: &mut Runtime) {
+    vm.program.library.classes.keys().for_each(|name| _ = namespace_named(vm, name));
 }

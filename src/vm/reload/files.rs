@@ -9,8 +9,8 @@ use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::install::install;
-use crate::compile::{self, Options, Unit};
+use super::install::{load_unit, reload_unit};
+use crate::compile::{self, Options, Previous, Unit};
 use crate::syntax::ast::{Ast, StmtId, StmtKind};
 use crate::syntax::{self, Diagnostic, Diagnostics, Source, Symbol, Type};
 use crate::value::{Error, ErrorKind, Result, Value, error};
@@ -60,17 +60,29 @@ pub trait Loader {
 
 #[derive(Default)]
 pub struct Files {
-    pub(super) loader: Option<Rc<dyn Loader>>,
+    loader: Option<Rc<dyn Loader>>,
     /// Where relative paths start for code that is in no file.
-    pub(super) directory: PathBuf,
-    /// The version in force of each file that has been loaded, by identity.
-    pub(super) loaded: IndexMap<PathBuf, Arc<Source>, RandomState>,
-    /// What the versions of a file before that one declared, by its name.
-    pub(super) earlier_declarations: foldhash::HashMap<String, compile::Declarations>,
+    directory: PathBuf,
+    pub(super) versions: Versions,
     /// The files that scripts asked for and that failed to load, with the paths that they gave.
     pub(super) failed: IndexMap<PathBuf, PathBuf, RandomState>,
     /// What each changed file held when it was last tried, so that a mistake is reported once.
-    last_tried: foldhash::HashMap<PathBuf, String>,
+    pub(super) last_tried: foldhash::HashMap<PathBuf, String>,
+    /// The last file that could not be included, since a reload began.
+    failed_include: Option<PathBuf>,
+}
+
+/// The version in force of each file that has been loaded, by identity.
+pub type Versions = IndexMap<PathBuf, Version, RandomState>;
+
+#[derive(Clone)]
+pub struct Version {
+    pub source: Arc<Source>,
+    /// What the versions before it declared.
+    earlier: Rc<compile::Declarations>,
+    /// How far into the source its top level got. The next reload initialises the globals after
+    /// that.
+    reached: u32,
 }
 
 /// How a source is compiled.
@@ -81,9 +93,7 @@ pub enum Mode<'a> {
     /// The top level returns the value of a last expression, and can use these variables.
     Prompt(&'a [(Symbol, Type)]),
     /// As the new version of this one.
-    Reload(&'a Arc<Source>),
-    /// Only to learn what it declares: installing it runs no script.
-    Check,
+    Reload(&'a Version),
 }
 
 /// A script's path, from the folder of the file that is running.
@@ -150,56 +160,45 @@ fn check_source_size(vm: &Runtime, name: &str, bytes: usize) -> Result<()> {
 /// Runs a file, whether or not it has run before.
 pub fn run_file(vm: &mut Runtime, path: &Path) -> Result<()> {
     let identity = file_identity(vm, path);
-    if vm.files.failed.len() < MOST_FAILED && !vm.files.loaded.contains_key(&identity) {
-        vm.files.failed.insert(identity.clone(), path.to_owned());
-    }
     let source = read_source(vm, path);
     let outcome = source.clone().and_then(|source| run_source(vm, &source, Mode::Plain));
-    if let Some(source) = source.ok().filter(|_| vm.files.failed.contains_key(&identity)) {
-        vm.files.last_tried.insert(identity, source.text().to_owned());
+    if let Err(error) = &outcome {
+        vm.files.record_failure(identity, path, source.ok(), error);
     }
     outcome.map(drop)
 }
 
+/// Runs a file, unless it has been loaded or is loading.
+pub fn include_file(vm: &mut Runtime, path: &Path) -> Result<()> {
+    let outcome = if is_loaded(vm, path) { Ok(()) } else { run_file(vm, path) };
+    outcome.inspect_err(|_| vm.files.failed_include = Some(path.to_owned()))
+}
+
 pub fn is_loaded(vm: &Runtime, path: &Path) -> bool {
-    vm.files.loaded.contains_key(&file_identity(vm, path))
+    vm.files.versions.contains_key(&file_identity(vm, path))
 }
 
 /// Takes a file's definitions, and runs only what has changed. A new file simply runs.
 pub fn reload_file(vm: &mut Runtime, path: &Path) -> Result<()> {
-    let Some(previous) = vm.files.loaded.get(&file_identity(vm, path)).cloned() else {
+    reload_excusing(vm, path, &[])
+}
+
+/// The files that are `excused` may still use what this one removes.
+pub fn reload_excusing(vm: &mut Runtime, path: &Path, excused: &[String]) -> Result<()> {
+    let Some(previous) = vm.files.versions.get(&file_identity(vm, path)).cloned() else {
         return run_file(vm, path);
     };
     // Under its old name, so that its old definitions are known for its own.
-    let source = read_source(vm, Path::new(previous.name()))?;
-    run_source(vm, &source, Mode::Reload(&previous)).map(drop)
-}
-
-/// Reloads the files that have changed, and tries again those that had failed. Mistakes are
-/// reported. Returns the paths of those that took.
-pub fn reload_changed_files(vm: &mut Runtime) -> Result<Vec<PathBuf>> {
-    let loaded = vm.files.loaded.iter().filter(|(_, source)| source.is_file());
-    let loaded = loaded.map(|(identity, source)| (identity.clone(), PathBuf::from(source.name())));
-    let mut reloaded = Vec::new();
-    for (identity, path) in loaded.chain(vm.files.failed.clone()).collect::<Vec<_>>() {
-        // A file is missing or empty for a moment while some editors save it.
-        let text = match read_source(vm, &path) {
-            Ok(source) => source.text().to_owned(),
-            Err(error) if error.kind() == ErrorKind::Compile => error.message().to_owned(),
-            Err(_) => continue,
-        };
-        if vm.files.loaded.get(&identity).is_some_and(|source| source.text() == text) {
-            vm.files.last_tried.remove(&identity);
-        } else if !text.is_empty()
-            && vm.files.last_tried.insert(identity, text.clone()) != Some(text)
-        {
-            match reload_file(vm, &path) {
-                Ok(()) => reloaded.push(path),
-                Err(error) => vm.report_at_entry(error)?,
-            }
-        }
+    let source = read_source(vm, Path::new(previous.source.name()))?;
+    if source.text().trim().is_empty() && !previous.source.text().trim().is_empty() {
+        let message = format!("{} is empty, so it is not reloaded", source.name());
+        return Err(Error::of_kind(ErrorKind::Compile, message));
     }
-    Ok(reloaded)
+    let (unit, warnings) = compile_source(vm, &source, Mode::Reload(&previous))?;
+    let outer_failure = vm.files.failed_include.take();
+    let outcome = reload_unit(vm, unit, &source, &warnings, excused);
+    vm.files.failed_include = outer_failure;
+    outcome
 }
 
 /// Runs text as a prompt does. See [`Options::paused_locals`] for `locals`.
@@ -225,7 +224,7 @@ pub fn run_source_with(
     args: Vec<Value>,
 ) -> Result<Value> {
     let (unit, warnings) = compile_source(vm, source, mode)?;
-    let main = install(vm, unit, source, mode, &warnings)?;
+    let main = load_unit(vm, unit, source, &warnings)?;
     let outcome = vm.call_with(&Callable::Script(main.clone()), args);
     vm.stack.free_top_level(main);
     outcome
@@ -247,25 +246,27 @@ pub fn parse_and_compile(
     mode: Mode,
 ) -> (Ast, Result<(Unit, Vec<Diagnostic>)>) {
     let mut diagnostics = Diagnostics::new(source);
-    let ast = syntax::parse(&mut vm.symbols, &mut diagnostics);
+    let ast =
+        syntax::parse_until(&mut vm.symbols, &mut diagnostics, &|| vm.heap.check_stop().is_err());
     let included = included_trees(vm, source, &ast);
     let mut options = Options { included: &included, ..Options::default() };
-    let (old_tree, earlier);
+    let old_tree;
     match mode {
-        Mode::Plain | Mode::Check => {}
+        Mode::Plain => {}
         Mode::Prompt(locals) => (options.returns_value, options.paused_locals) = (true, locals),
-        Mode::Reload(previous) => {
-            old_tree = syntax::parse(&mut vm.symbols, &mut Diagnostics::new(previous));
-            earlier = vm.files.earlier_declarations.get(source.name()).cloned().unwrap_or_default();
-            options.previous = Some((&old_tree, previous, &earlier));
+        Mode::Reload(Version { source, earlier, reached }) => {
+            old_tree = syntax::parse(&mut vm.symbols, &mut Diagnostics::new(source));
+            options.previous =
+                Some(Previous { ast: &old_tree, source, earlier, reached: *reached });
         }
     }
     vm.program.globals_mut().start_compilation();
     let unit = compile::compile(&ast, vm, &mut diagnostics, &options);
-    match diagnostics.has_errors() {
-        true => (ast, Err(Error::compile(diagnostics.finish()))),
-        false => (ast, Ok((unit, diagnostics.finish()))),
-    }
+    let compiled = match diagnostics.has_errors() {
+        true => vm.heap.check_stop().and(Err(Error::compile(diagnostics.finish()))),
+        false => Ok((unit, diagnostics.finish())),
+    };
+    (ast, vm.charge_for_names().and(compiled))
 }
 
 /// The files that `include` statements reach from this one, and that are not loaded yet.
@@ -290,7 +291,7 @@ fn included_trees(vm: &mut Runtime, source: &Arc<Source>, ast: &Ast) -> Vec<Ast>
     for _ in 0..vm.limits().host_depth {
         for path in std::mem::take(&mut level) {
             if !is_loaded(vm, &path)
-                && vm.heap.check_room(bytes).is_ok()
+                && vm.heap.check_room(bytes).and(vm.heap.check_stop()).is_ok()
                 && seen.insert(file_identity(vm, &path))
                 && let Ok(source) = read_source(vm, &path)
             {
@@ -307,13 +308,17 @@ fn included_trees(vm: &mut Runtime, source: &Arc<Source>, ast: &Ast) -> Vec<Ast>
     trees
 }
 
-/// Notes that this version of a file is the one in force.
-pub fn note_loaded(vm: &mut Runtime, source: &Arc<Source>) {
+/// Makes this version of a file the one in force. A reload gives what the `earlier` ones declared.
+pub fn mark_loaded(vm: &mut Runtime, source: &Arc<Source>, earlier: Option<compile::Declarations>) {
     let path = Path::new(source.name());
     if source.is_file() || standard_file(vm, path).is_some() {
         let identity = file_identity(vm, path);
+        let kept = vm.files.versions.get(&identity).map(|it| it.earlier.clone());
+        let earlier = earlier.map(Rc::new).or(kept).unwrap_or_default();
         vm.files.failed.shift_remove(&identity);
-        vm.files.loaded.insert(identity, source.clone());
+        vm.files
+            .versions
+            .insert(identity, Version { source: source.clone(), earlier, reached: u32::MAX });
     }
 }
 
@@ -340,14 +345,49 @@ impl Files {
         self.directory = directory;
     }
 
-    /// The version in force of each file that has been loaded, by identity.
-    pub fn loaded(&self) -> &IndexMap<PathBuf, Arc<Source>, RandomState> {
-        &self.loaded
-    }
-
     /// The paths of the files that are loaded, and of those that failed to load.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        let loaded = self.loaded.values().filter(|source| source.is_file());
+        let loaded = self.versions.values().map(|it| &it.source).filter(|source| source.is_file());
         loaded.map(|source| Path::new(source.name())).chain(self.failed.values().map(|it| &**it))
+    }
+
+    /// Remembers a file that has failed to run, so that its next save can put that right.
+    fn record_failure(
+        &mut self,
+        identity: PathBuf,
+        path: &Path,
+        source: Option<Arc<Source>>,
+        error: &Error,
+    ) {
+        let is_it = |other: &Arc<Source>| source.as_ref().is_some_and(|it| Arc::ptr_eq(it, other));
+        if let Some(version) = self.versions.get_mut(&identity) {
+            if is_it(&version.source) {
+                let outermost = error.stack().iter().rfind(|call| is_it(&call.place.source));
+                version.reached = outermost.map_or(0, |call| call.place.span.start);
+            }
+        } else if self.failed.len() < MOST_FAILED || self.failed.contains_key(&identity) {
+            self.failed.insert(identity.clone(), path.to_owned());
+            self.last_tried.extend(source.map(|source| (identity, source.text().to_owned())));
+        }
+    }
+
+    /// Fails if a file could not be included. Why not has been reported.
+    pub(super) fn take_failed_include(&mut self) -> Result<()> {
+        let failure = |path: PathBuf| {
+            error!("the reload is undone, since {} could not be included", path.display())
+        };
+        self.failed_include.take().map(failure).map_or(Ok(()), Err)
+    }
+
+    /// Goes back to earlier versions. A file that is then no longer loaded stays watched.
+    pub(super) fn revert_to(&mut self, earlier: Versions) {
+        for (identity, Version { source, reached, .. }) in
+            std::mem::replace(&mut self.versions, earlier)
+        {
+            if reached != u32::MAX && !self.versions.contains_key(&identity) {
+                self.failed.insert(identity.clone(), PathBuf::from(source.name()));
+                self.last_tried.insert(identity, source.text().to_owned());
+            }
+        }
     }
 }

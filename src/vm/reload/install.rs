@@ -5,24 +5,153 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::files::{Mode, note_loaded};
-use super::migration::{MemberEdit, migrate};
-use crate::compile::{self, Code, GlobalUse, Initial, Unit};
+use super::checkpoint::{SavedValues, atomically};
+use super::files::mark_loaded;
+use super::migration::{MemberEdit, Pending, migrate, run_initialisers};
+use super::removals::{Removals, check_removals};
+use crate::compile::{self, Code, FunctionName, GlobalUse, Initial, Link, Op, Unit};
 use crate::syntax::ast::ClassKind;
-use crate::syntax::{Diagnostic, Place, Source, Symbol, Type};
+use crate::syntax::{Diagnostic, Place, Source, Symbol, SymbolMap, Type, sym};
 use crate::value::{Error, Field, Layout, Result, RippleScope, Value};
 use crate::vm::Runtime;
-use crate::vm::program::{self, Class, Property, PropertyKind};
-use crate::vm::stack::{Function, Role};
+use crate::vm::program::{self, Change, Class, Property, PropertyKind};
+use crate::vm::stack::{Callable, Function, Role};
 
-/// Returns the top level, still to be run. If a link or a class is refused, nothing changes.
-pub fn install(
+/// A unit whose definitions are in force, and what is still to be done about that.
+struct Installed {
+    main: Rc<Function>,
+    change: Change,
+    edits: Vec<MemberEdit>,
+    /// The variables that it has made.
+    new_globals: Vec<u32>,
+    removals: Removals,
+}
+
+/// Puts a unit's definitions in force for a tool that runs no script.
+#[cfg(feature = "cli")]
+pub fn declare_unit(vm: &mut Runtime, unit: Unit, source: &Arc<Source>) -> Result<()> {
+    install(vm, unit, source, false).map(drop)
+}
+
+/// Puts a unit's definitions in force, or changes nothing. Returns the top level, still to be run.
+pub fn load_unit(
     vm: &mut Runtime,
     unit: Unit,
     source: &Arc<Source>,
-    mode: Mode,
     warnings: &[Diagnostic],
 ) -> Result<Rc<Function>> {
+    let is_risky = concerns_live_values(vm, &unit);
+    let load = |vm: &mut Runtime, saved: &mut SavedValues| {
+        let Installed { main, change, edits, new_globals, .. } = install(vm, unit, source, false)?;
+        warnings.iter().for_each(|warning| vm.emit(warning));
+        let pending = migrate(vm, change, edits, saved)?;
+        run_initialisers(vm, pending)?;
+        give_struct_defaults(vm, &new_globals, saved).map(|()| main)
+    };
+    if is_risky { atomically(vm, load) } else { load(vm, &mut SavedValues::default()) }
+}
+
+/// Puts a new version of a file in force and runs what has changed, whole or not at all.
+pub fn reload_unit(
+    vm: &mut Runtime,
+    unit: Unit,
+    source: &Arc<Source>,
+    warnings: &[Diagnostic],
+    excused: &[String],
+) -> Result<()> {
+    atomically(vm, |vm, saved| {
+        let Installed { main, change, edits, new_globals, removals } =
+            install(vm, unit, source, true)?;
+        check_removals(vm, &removals, &main, excused)?;
+        warnings.iter().for_each(|warning| vm.emit(warning));
+        let mut pending = migrate(vm, change, edits, saved)?;
+        if !needs_top_level(vm, &pending, &main.code, &new_globals) {
+            run_initialisers(vm, std::mem::take(&mut pending))?;
+        }
+        give_struct_defaults(vm, &new_globals, saved)?;
+        if main.code.ops.iter().any(|op| !matches!(op, Op::Enter | Op::Return { .. })) {
+            saved.save(vm)?;
+            vm.call_with(&Callable::Script(main), [])?;
+        }
+        vm.files.take_failed_include()?;
+        run_initialisers(vm, pending)
+    })
+}
+
+/// Whether loading a unit may have to change objects or values, or to run their initialisers.
+fn concerns_live_values(vm: &Runtime, unit: &Unit) -> bool {
+    let named = unit.classes.iter().map(|it| it.name).chain(unit.links.iter().map(|it| it.child));
+    let named: HashSet<Symbol> = named.collect();
+    let is_new_struct = |it: &GlobalUse| {
+        matches!(it.global.ty, Type::Struct(_))
+            && !vm.program.globals().is_bound(it.name, it.global.index)
+    };
+    let is_in = |order: &[Symbol]| order.iter().any(|it| named.contains(it));
+    unit.globals.iter().any(is_new_struct)
+        || named.iter().any(|&name| vm.program.classes().layout(name).is_some())
+        || (!named.is_empty() && vm.shapes.chains().any(|(_, chain)| is_in(&chain.order)))
+}
+
+/// Whether the initialisers of new fields may use a global or a file that the top level brings.
+/// They otherwise run first, since a global's initialiser may read a new field too.
+fn needs_top_level(vm: &Runtime, pending: &Pending, main: &Code, new_globals: &[u32]) -> bool {
+    if pending.is_empty() {
+        return false;
+    }
+    let set = main.ops.iter().filter_map(|op| match *op {
+        Op::SetGlobal { global, .. } | Op::SizeGlobal { global, .. } => Some(global),
+        _ => None,
+    });
+    let awaited: HashSet<u32> = set.chain(new_globals.iter().copied()).collect();
+    // Receivers are not known, so a name stands for every function that has it.
+    let mut unreached: SymbolMap<Vec<&Code>> = SymbolMap::default();
+    for function in vm.program.script_functions() {
+        unreached.entry(function.code.name.name).or_default().push(&function.code);
+    }
+    let mut seen = HashSet::default();
+    let initialisers = pending.iter().filter_map(|(callee, _)| match callee {
+        Callable::Script(function) if seen.insert(Rc::as_ptr(function)) => Some(&function.code),
+        _ => None,
+    });
+    let mut unvisited: Vec<&Code> = initialisers.collect();
+    while let Some(code) = unvisited.pop() {
+        for &op in &code.ops {
+            let callee = match op {
+                Op::GetGlobal { global, .. } if awaited.contains(&global) => return true,
+                Op::Call { name, .. } if !program::is_defined(vm, "", &vm.symbols[name]) => {
+                    return true;
+                }
+                Op::Call { name, .. }
+                | Op::CallMethod { name, .. }
+                | Op::CallScoped { name, .. } => name,
+                Op::Create { .. } => sym::ON_CREATE,
+                _ => continue,
+            };
+            unvisited.extend(unreached.swap_remove(&callee).unwrap_or_default());
+        }
+    }
+    false
+}
+
+/// A struct's defaults may call the file's functions and read its other globals, so they come late.
+fn give_struct_defaults(vm: &mut Runtime, globals: &[u32], saved: &mut SavedValues) -> Result<()> {
+    for &global in globals {
+        if let ty @ Type::Struct(_) = vm.program.globals().info(global).global.ty {
+            saved.save(vm)?;
+            let value = program::default_value(vm, ty)?;
+            program::write_global(vm, global, value)?;
+        }
+    }
+    Ok(())
+}
+
+/// If a link or a class is refused, nothing changes.
+fn install(
+    vm: &mut Runtime,
+    unit: Unit,
+    source: &Arc<Source>,
+    is_reload: bool,
+) -> Result<Installed> {
     let Unit {
         main,
         globals,
@@ -34,43 +163,18 @@ pub fn install(
         migrations,
         earlier_declarations,
     } = unit;
-    let is_reload = matches!(mode, Mode::Reload(_));
     let defines = is_reload
         || !(functions.is_empty() && links.is_empty() && classes.is_empty() && ripples.is_empty());
-    let mut spans: Vec<_> = links.iter().map(|it| (it.child, it.span)).collect();
-    spans.extend(classes.iter().map(|class| (class.name, class.span)));
-    let mut new_classes: Vec<_> =
-        classes.into_iter().map(|it| (it.name, Some(class_from(vm, it, source)))).collect();
-    if is_reload {
-        let declared: HashSet<Symbol> = new_classes.iter().map(|(name, _)| *name).collect();
-        let is_removed = |(name, class): &(Symbol, &Rc<Class>)| {
-            let is_own =
-                class.declared_at.as_ref().is_some_and(|place| place.file() == source.name());
-            is_own && !declared.contains(name) && class.native.is_none() && class.layout.is_none()
-        };
-        new_classes
-            .extend(vm.program.classes().iter().filter(is_removed).map(|(name, _)| (name, None)));
-    }
-    let change = match spans.is_empty() && new_classes.is_empty() {
-        true => Default::default(),
-        false => program::restructure(vm, new_classes, &links).map_err(|(error, culprit)| {
-            let span = spans.iter().find(|(name, _)| *name == culprit).map(|(_, span)| *span);
-            Error::compile(
-                error.at(Place::new(source, span.unwrap_or_default())).diagnostics().to_vec(),
-            )
-        })?,
-    };
-
-    warnings.iter().for_each(|warning| vm.emit(warning));
-    note_loaded(vm, source);
+    let (change, mut removals) = install_classes(vm, classes, &links, source, is_reload)?;
+    mark_loaded(vm, source, is_reload.then_some(earlier_declarations));
     vm.program.globals_mut().commit();
     let main = vm.stack.add_function(main, Role::TopLevel, Vec::new());
     if is_reload {
         let kept: HashSet<_> = functions.iter().map(|code| code.name).collect();
-        program::remove_functions(vm, |old| {
+        removals.functions.extend(program::remove_functions(vm, |old| {
             old.source.name() == source.name() && !kept.contains(&old.name)
-        });
-        vm.files.earlier_declarations.insert(source.name().to_owned(), earlier_declarations);
+        }));
+        vm.program.globals_mut().remove_user(source.name());
     }
     functions.into_iter().try_for_each(|code| program::define_function(vm, code))?;
     interfaces.into_iter().for_each(|it| vm.program.declare_requirement(it));
@@ -78,63 +182,91 @@ pub fn install(
     if defines {
         vm.redefined();
     }
-    let structs = install_globals(vm, globals, source, is_reload)?;
-    program::free_orphaned_globals(vm);
+    let new_globals = install_globals(vm, globals, source)?;
     for (name, params) in ripples {
         vm.program.declare_ripple(name, params);
         if let Some(global) = program::find_global(vm, name) {
             program::write_global(vm, global, Value::Ripple(name, RippleScope::Standard.pack()))?;
         }
     }
-    if matches!(mode, Mode::Check) {
-        return Ok(main);
-    }
-    if defines {
-        migrate(vm, change, edits)?;
-    }
-    // A struct's defaults may call the file's functions and read its other globals.
-    for (global, ty) in structs {
-        let value = program::default_value(vm, ty)?;
-        program::write_global(vm, global, value)?;
-    }
-    Ok(main)
+    Ok(Installed { main, change, edits, new_globals, removals })
 }
 
-/// Returns the new globals that hold structs, which still need their defaults.
+fn install_classes(
+    vm: &mut Runtime,
+    classes: Vec<compile::Class>,
+    links: &[Link],
+    source: &Arc<Source>,
+    is_reload: bool,
+) -> Result<(Change, Removals)> {
+    let mut spans: Vec<_> = links.iter().map(|it| (it.child, it.span)).collect();
+    spans.extend(classes.iter().map(|class| (class.name, class.span)));
+    let mut versions: SymbolMap<Option<Class>> =
+        classes.into_iter().map(|it| (it.name, Some(class_from(vm, it, source)))).collect();
+    let mut removals = Removals::default();
+    let is_own =
+        |class: &Class| class.declared_at.as_ref().is_some_and(|it| it.file() == source.name());
+    for (name, old) in
+        vm.program.classes().iter().take_while(|_| is_reload).filter(|(_, it)| is_own(it))
+    {
+        if old.native.is_none() && old.layout.is_none() && !versions.contains_key(&name) {
+            versions.insert(name, None);
+            removals.classes.extend((!old.properties.is_empty()).then_some(name));
+        }
+        if versions.contains_key(&name) {
+            let unstored = old.properties.iter().filter(|(_, property)| !property.is_stored());
+            removals.functions.extend(unstored.map(|(&it, _)| FunctionName::method(name, it)));
+        }
+    }
+    if versions.is_empty() && links.is_empty() {
+        return Ok((Change::default(), removals));
+    }
+    match program::restructure(vm, versions.into_iter().collect(), links) {
+        Ok(change) => Ok((change, removals)),
+        Err((error, _)) if error.stops_everything() => Err(error),
+        Err((error, culprit)) => {
+            let span = spans.iter().find(|(name, _)| *name == culprit).map(|(_, span)| *span);
+            let error = error.at(Place::new(source, span.unwrap_or_default()));
+            Err(Error::compile(error.diagnostics().to_vec()))
+        }
+    }
+}
+
+/// Returns those that are new. A struct among them has no fields until it gets its default.
 fn install_globals(
     vm: &mut Runtime,
     globals: Vec<GlobalUse>,
     source: &Arc<Source>,
-    is_reload: bool,
-) -> Result<Vec<(u32, Type)>> {
-    if is_reload {
-        vm.program.globals_mut().remove_user(source.name());
-    }
-    let mut structs = Vec::new();
+) -> Result<Vec<u32>> {
+    let mut new_globals = Vec::new();
     for GlobalUse { name, global, declared_at } in globals {
         let (index, ty) = (global.index, global.ty);
         let is_new = !vm.program.globals().is_bound(name, index);
         let first =
             is_new.then(|| vm.heap.without_limit(|| Value::zero(ty, &vm.heap))).transpose()?;
-        structs.extend((is_new && matches!(ty, Type::Struct(_))).then_some((index, ty)));
+        new_globals.extend(is_new.then_some(index));
         vm.program.globals_mut().bind(name, global, first);
         vm.program.globals_mut().add_user(index, source, declared_at);
     }
-    Ok(structs)
+    Ok(new_globals)
 }
 
 fn class_from(vm: &mut Runtime, class: compile::Class, source: &Arc<Source>) -> Class {
     // A script may add properties to a native class, which keeps its own.
     program::has_namespace(vm, class.name);
+    if vm.program.namespaces().is_native(class.name) {
+        // Those that descend from it must be there to object to a change.
+        program::define_builtin_classes(vm);
+    }
     let old = vm.program.classes().get(class.name).filter(|old| old.native.is_some());
     let mut merged = old.map(|old| Class::clone(old)).unwrap_or_default();
     for compile::Property { name, ty, kind, mode, initial } in class.properties {
+        let native = merged.properties.get(&name).filter(|old| old.is_native);
+        let is_native = native.is_some();
         let kind = match kind {
-            compile::PropertyKind::Plain => merged
-                .properties
-                .get(&name)
-                .filter(|old| matches!(old.kind, PropertyKind::Native(_)))
-                .map_or(PropertyKind::Plain, |native| native.kind.clone()),
+            compile::PropertyKind::Plain => {
+                native.map_or(PropertyKind::Plain, |it| it.kind.clone())
+            }
             compile::PropertyKind::Lazy => PropertyKind::Lazy,
             compile::PropertyKind::Computed => PropertyKind::Computed,
             compile::PropertyKind::Callback => PropertyKind::Callback,
@@ -142,7 +274,14 @@ fn class_from(vm: &mut Runtime, class: compile::Class, source: &Arc<Source>) -> 
         };
         merged.properties.insert(
             name,
-            Property { ty, kind, mode, initial: installed(vm, initial), class: class.name },
+            Property {
+                ty,
+                kind,
+                mode,
+                initial: installed(vm, initial),
+                class: class.name,
+                is_native,
+            },
         );
     }
     let stored = merged.properties.iter().filter(|(_, property)| property.is_stored());

@@ -1,11 +1,12 @@
 //! Links and properties that are added while the game runs.
 
-use super::migration::migrate;
+use super::checkpoint::{SavedValues, atomically};
+use super::migration::{migrate, run_initialisers};
 use crate::compile::{Initial, Link};
 use crate::syntax::{Symbol, sym};
 use crate::value::{EditMode, Result, Value, fail};
 use crate::vm::Runtime;
-use crate::vm::program::{self, Class, Property, PropertyKind};
+use crate::vm::program::{self, Change, Class, Property, PropertyKind};
 
 pub fn link_namespace(vm: &mut Runtime, child: Symbol, parents: &[Symbol]) -> Result<()> {
     if vm.program.namespaces().is_linked(child, parents) {
@@ -16,15 +17,41 @@ pub fn link_namespace(vm: &mut Runtime, child: Symbol, parents: &[Symbol]) -> Re
     }
     let link =
         Link { is_listed: false, child, parents: parents.to_vec(), span: Default::default() };
-    let change = program::restructure(vm, Vec::new(), &[link]).map_err(|(error, _)| error)?;
-    if change.chains.is_empty() {
-        // No object is affected, but which connections a class's ripple reaches may be.
+    let make = |vm: &mut Runtime| {
+        let change = program::restructure(vm, Vec::new(), &[link]).map_err(|(error, _)| error)?;
+        // Even if no object is affected, which connections a class's ripple reaches may be.
         vm.program.advance_epoch();
         vm.deoptimise_all();
+        Ok(change)
+    };
+    if has_had_objects(vm, child) && brings_properties(vm, parents) {
+        return atomically(vm, |vm, saved| make(vm).and_then(|change| catch_up(vm, change, saved)));
+    }
+    // No value changes, so there is nothing that could fail or need undoing.
+    let (change, heap) = (make(vm)?, vm.heap.clone());
+    heap.without_stops(|| heap.without_limit(|| catch_up(vm, change, &mut SavedValues::default())))
+}
+
+fn has_had_objects(vm: &Runtime, namespace: Symbol) -> bool {
+    vm.shapes.chains().any(|(_, chain)| chain.order.contains(&namespace))
+}
+
+fn brings_properties(vm: &Runtime, parents: &[Symbol]) -> bool {
+    let orders =
+        parents.iter().filter_map(|&it| vm.program.namespaces().order(it, &vm.symbols).ok());
+    orders
+        .flatten()
+        .filter_map(|it| vm.program.classes().get(it))
+        .any(|it| !it.properties.is_empty())
+}
+
+fn catch_up(vm: &mut Runtime, change: Change, saved: &mut SavedValues) -> Result<()> {
+    if change.chains.is_empty() {
         return Ok(());
     }
     vm.redefined();
-    migrate(vm, change, Vec::new())
+    let pending = migrate(vm, change, Vec::new(), saved)?;
+    run_initialisers(vm, pending)
 }
 
 /// Gives a built-in class a plain property, which Rust code finds by its position.
@@ -38,7 +65,14 @@ pub fn add_stored_property(
     add_property(
         vm,
         name,
-        Property { ty, kind: PropertyKind::Plain, mode: EditMode::Open, initial, class },
+        Property {
+            ty,
+            kind: PropertyKind::Plain,
+            mode: EditMode::Open,
+            initial,
+            class,
+            is_native: true,
+        },
     )
 }
 
@@ -53,11 +87,13 @@ pub fn add_property(vm: &mut Runtime, name: Symbol, property: Property) -> Resul
     }
     class.properties.insert(name, property);
 
-    let change =
-        program::restructure(vm, vec![(owner, Some(class))], &[]).map_err(|(error, _)| error)?;
-    if change.chains.is_empty() {
-        return Ok(());
+    let add = |vm: &mut Runtime, saved: &mut SavedValues| {
+        let change = program::restructure(vm, vec![(owner, Some(class))], &[]);
+        catch_up(vm, change.map_err(|(error, _)| error)?, saved)
+    };
+    if has_had_objects(vm, owner) {
+        atomically(vm, add)
+    } else {
+        add(vm, &mut SavedValues::default())
     }
-    vm.redefined();
-    migrate(vm, change, Vec::new())
 }

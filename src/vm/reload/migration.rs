@@ -3,13 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
+use super::checkpoint::SavedValues;
 use super::install::installed;
 use crate::compile::{FunctionName, Initial, Migration};
 use crate::objects::{ChainId, Member, ShapeId, Storage};
 use crate::syntax::{Diagnostics, Source, Symbol, SymbolMap, Type, sym};
-use crate::value::{self, Field, Layout, Record, Result, Shared, Value};
+use crate::value::{self, Error, Field, Layout, Record, Result, Shared, Value, Walk};
 use crate::vm::Runtime;
 use crate::vm::program::{self, Change, Class, Properties, Property, PropertyKind};
 use crate::vm::stack::{Callable, Function, Role};
@@ -56,18 +55,29 @@ struct Plan {
 /// Initialisers that run once every value is in its new place.
 pub type Pending = Vec<(Callable, Value)>;
 
-pub fn migrate(vm: &mut Runtime, change: Change, edits: Vec<MemberEdit>) -> Result<()> {
+/// Puts every value in its new place. If that fails, only a checkpoint can mend what is left.
+pub fn migrate(
+    vm: &mut Runtime,
+    change: Change,
+    edits: Vec<MemberEdit>,
+    saved: &mut SavedValues,
+) -> Result<Pending> {
     let mut pending = Pending::new();
-    // A migration that stopped half-way would leave objects of no known version.
-    vm.heap.clone().without_limit(|| {
-        migrate_structs(vm, &change, &mut pending)?;
-        migrate_objects(vm, &change, &edits, &mut pending)
-    })?;
-    run_pending(vm, pending)
+    migrate_structs(vm, &change, saved, &mut pending)?;
+    migrate_objects(vm, &change, &edits, saved, &mut pending).map(|()| pending)
 }
 
-/// Calls each method on its receiver, if that is still there. An error spares the others.
-pub fn run_pending(vm: &mut Runtime, pending: Pending) -> Result<()> {
+/// [`run_pending`] that stops at the first error.
+pub fn run_initialisers(vm: &mut Runtime, pending: Pending) -> Result<()> {
+    run_pending(vm, pending, |_, error| Err(error))
+}
+
+/// Calls each method on its receiver, if that is still there.
+pub fn run_pending(
+    vm: &mut Runtime,
+    pending: Pending,
+    on_error: fn(&mut Runtime, Error) -> Result<()>,
+) -> Result<()> {
     if pending.is_empty() {
         return Ok(());
     }
@@ -86,7 +96,7 @@ pub fn run_pending(vm: &mut Runtime, pending: Pending) -> Result<()> {
                     }
                 }
             }
-            outcome.map(drop).or_else(|error| vm.report_at_entry(error))
+            outcome.map(drop).or_else(|error| on_error(vm, error))
         })
     })
 }
@@ -95,6 +105,7 @@ fn migrate_objects(
     vm: &mut Runtime,
     change: &Change,
     edits: &[MemberEdit],
+    saved: &mut SavedValues,
     pending: &mut Pending,
 ) -> Result<()> {
     if change.chains.is_empty() && edits.is_empty() {
@@ -103,6 +114,7 @@ fn migrate_objects(
     let mut plans: Vec<Option<Option<Plan>>> = Vec::new();
     let (mut old, mut new) = (Vec::new(), Vec::new());
     for object in vm.store.iter().map(|(object, _)| object).collect::<Vec<_>>() {
+        vm.heap.check_stop()?;
         let shape = vm.store[object].shape;
         if plans.len() <= shape.0 as usize {
             plans.resize_with(shape.0 as usize + 1, || None);
@@ -112,6 +124,7 @@ fn migrate_objects(
             unknown => unknown.insert(plan_migration(vm, shape, change, edits)?),
         };
         let Some(plan) = plan else { continue };
+        saved.save(vm)?;
         old.clone_from(&vm.store[object].members);
         for origin in &plan.origins {
             new.push(migrated(vm, origin, &mut old, &Value::Object(object), pending)?);
@@ -181,7 +194,7 @@ fn plan_migration(
 }
 
 /// The members that the `OnCreate` hooks of a chain declare directly, parents' first.
-pub fn members_declared_at_creation(vm: &mut Runtime, chain: ChainId) -> Vec<Rc<MemberEdit>> {
+pub fn members_declared_at_creation(vm: &mut Runtime, chain: ChainId) -> SymbolMap<Rc<MemberEdit>> {
     let mut members: SymbolMap<Rc<MemberEdit>> = SymbolMap::default();
     for namespace in program::creation_hooks(vm, &vm.shapes[chain].order.clone()).into_iter().rev()
     {
@@ -195,7 +208,7 @@ pub fn members_declared_at_creation(vm: &mut Runtime, chain: ChainId) -> Vec<Rc<
             all.iter().filter(|it| it.namespace == namespace).map(|it| (it.name, it.clone())),
         );
     }
-    members.into_values().collect()
+    members
 }
 
 /// Only loading a saved game needs these, so they are compiled when it first does.
@@ -310,23 +323,26 @@ pub fn struct_from_fields(
     Ok(value)
 }
 
-fn migrate_structs(vm: &mut Runtime, change: &Change, pending: &mut Pending) -> Result<()> {
-    if change.structs.is_empty() {
+fn migrate_structs(
+    vm: &mut Runtime,
+    change: &Change,
+    saved: &mut SavedValues,
+    pending: &mut Pending,
+) -> Result<()> {
+    // A struct that is new has no values yet.
+    if change.structs.values().all(Option::is_none) {
         return Ok(());
     }
-    let (mut unvisited, mut seen) = (Vec::new(), HashSet::default());
-    vm.for_each_root(|root| unvisited.extend(root.ty().is_container().then(|| root.clone())));
-    let mut records = Vec::new();
-    while let Some(value) = unvisited.pop() {
-        value
-            .for_each_part(|part| unvisited.extend(part.ty().is_container().then(|| part.clone())));
-        if let Value::Struct(name, record) = value
-            && let Some(old) = change.structs.get(&name)
-            && seen.insert(Rc::as_ptr(&record))
-        {
-            records.push((record, old));
-        }
-    }
+    saved.save(vm)?;
+    vm.stack.fibers_mut().try_for_each(|fiber| fiber.unshare_arguments(&vm.heap))?;
+    let (mut walk, mut records) = (Walk::default(), Vec::new());
+    vm.for_each_root(|root| {
+        walk.through(root, |value| {
+            if let Value::Struct(name, record) = value {
+                records.extend(change.structs.get(name).map(|old| (record.clone(), old)));
+            }
+        })
+    });
     records.iter().try_for_each(|(record, old)| migrate_record(vm, record, old.as_deref(), pending))
 }
 
@@ -336,6 +352,7 @@ fn migrate_record(
     old: Option<&Class>,
     pending: &mut Pending,
 ) -> Result<()> {
+    vm.heap.check_stop()?;
     let old_layout = record.borrow().layout().clone();
     let Some(class) = vm.program.classes().get(old_layout.name).cloned() else { return Ok(()) };
     let Some(layout) = &class.layout else { return Ok(()) };

@@ -7,7 +7,7 @@ use super::callees::Callee;
 use super::owners::{Owners, next_id};
 use super::queue::Ticket;
 use crate::objects::WorldId;
-use crate::syntax::{Place, Type};
+use crate::syntax::{Place, Symbol, Type};
 use crate::value::{self, Charge, Handle, Heap, Result, Value, fail};
 use crate::vm::Runtime;
 use crate::vm::stack::Arguments;
@@ -38,6 +38,16 @@ pub struct Request {
     pub is_queued: bool,
     pub work: Work,
     _charge: Charge,
+}
+
+impl Request {
+    /// The name that a scheduled call will look up, if that is a symbol already.
+    pub fn callee_name(&self) -> Option<Symbol> {
+        match self.work {
+            Work::Call { callee: Callee::Symbol(name), .. } => Some(name),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Default)]

@@ -1,8 +1,10 @@
 //! One tick: the requests that are due, and then a frame.
 
 use super::callees::look_up;
+use super::overruns::survive_overrun;
 use super::queue::Ticket;
 use super::requests::Work;
+use crate::compile::FunctionName;
 use crate::syntax::Place;
 use crate::value::{Error, Result, Value, fail};
 use crate::vm::Runtime;
@@ -23,6 +25,15 @@ pub struct FrameRunner {
 pub fn as_one_frame(vm: &mut Runtime, work: impl FnOnce(&mut Runtime) -> Result<()>) -> Result<()> {
     let was_ticking = std::mem::replace(&mut vm.schedule.is_ticking, true);
     let result = vm.as_one_call(work);
+    let overrun = if was_ticking { None } else { std::mem::take(&mut vm.schedule.overruns).first };
+    let result = match (overrun, result) {
+        (Some(overrun), Ok(())) => Err(overrun),
+        (Some(overrun), Err(error)) => {
+            vm.report(&overrun);
+            Err(error)
+        }
+        (None, result) => result,
+    };
     vm.schedule.is_ticking = was_ticking;
     result
 }
@@ -36,7 +47,7 @@ pub fn tick(vm: &mut Runtime, ms: f64) -> Result<()> {
         fail!("a tick cannot last {ms} ms");
     }
     as_one_frame(vm, |vm| {
-        vm.answer_debugger()?;
+        vm.serve_debugger()?;
         vm.schedule.frame_runner.map_or(Ok(()), |runner| (runner.before_tick)(vm))?;
         if vm.schedule.clock.is_paused {
             return Ok(());
@@ -46,7 +57,8 @@ pub fn tick(vm: &mut Runtime, ms: f64) -> Result<()> {
         if !due.is_empty() {
             due.reverse();
             vm.run_started(|vm| {
-                vm.stack.push_continuation(Box::new(DueRequests { due, place: None }), 0)
+                vm.stack
+                    .push_continuation(Box::new(DueRequests { due, ..DueRequests::default() }), 0)
             })?;
         }
         vm.schedule.frame_runner.map_or(Ok(()), |runner| (runner.run)(vm, elapsed))
@@ -59,11 +71,14 @@ pub fn has_work(vm: &mut Runtime) -> bool {
         || vm.schedule.frame_runner.is_some_and(|runner| (runner.is_busy)(vm))
 }
 
+#[derive(Default)]
 struct DueRequests {
     /// The next to run is last.
     due: Vec<Ticket>,
     /// Where the call in progress was requested, for an error that has no better place.
     place: Option<Place>,
+    /// What that call runs. A task has no name here.
+    callee: FunctionName,
 }
 
 impl Continuation for DueRequests {
@@ -79,7 +94,7 @@ impl Continuation for DueRequests {
                 vm.schedule.enqueue(ticket.request, ticket.serial, |_, due| due);
                 continue;
             }
-            request.is_queued = false;
+            (request.is_queued, self.callee) = (false, FunctionName::default());
             let Work::Call { callee, args, period, place } = &request.work else {
                 return Ok(Step::Wake(ticket.request));
             };
@@ -98,13 +113,18 @@ impl Continuation for DueRequests {
                 None => _ = vm.schedule.remove(ticket.request),
             }
             let callee = look_up(vm, &callee, owner).map_err(|error| self.placed(error))?;
-            return vm.stack.stage_call(callee, owner, &args);
+            self.callee = callee.name();
+            // A repeat will come again, but a single call would be lost.
+            if period.is_none() || !vm.schedule.is_benched(self.callee) {
+                return vm.stack.stage_call(callee, owner, &args);
+            }
         }
         Ok(Step::Done(Value::Void))
     }
 
     fn catch(&mut self, vm: &mut Runtime, error: Error) -> Result<()> {
-        vm.report_at_entry(self.placed(error)).inspect_err(|_| {
+        let reported = vm.report_at_entry(self.placed(error));
+        reported.or_else(|error| survive_overrun(vm, self.callee, error)).inspect_err(|_| {
             // What has not had its turn gets it in the next tick.
             for ticket in self.due.drain(..).rev() {
                 if vm.schedule.requests.is_valid(&ticket) {

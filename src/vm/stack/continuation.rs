@@ -26,7 +26,7 @@ pub trait Continuation {
         false
     }
 
-    /// The values that it holds while a script is running.
+    /// The values that it holds between its steps.
     fn values(&self) -> SmallVec<[&Value; 3]> {
         SmallVec::new()
     }
@@ -71,6 +71,10 @@ impl Continuation for Forward {
 
     fn allows_waiting(&self) -> bool {
         true
+    }
+
+    fn values(&self) -> SmallVec<[&Value; 3]> {
+        self.args.iter().collect()
     }
 }
 

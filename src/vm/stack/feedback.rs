@@ -2,10 +2,12 @@
 
 use std::cell::{Cell, OnceCell};
 
+use foldhash::HashSet;
+
 use super::function::Function;
 use crate::compile::Pc;
 use crate::objects::ShapeId;
-use crate::syntax::Type;
+use crate::syntax::{Marks, Type};
 
 /// An operation at which typed code has exited this often is left general from then on.
 const MOST_EXITS: u8 = 3;
@@ -50,6 +52,18 @@ impl FeedbackTable {
         self.set_has_news(true);
         let all = self.by_operation.get().into_iter().flatten();
         all.for_each(|cell| cell.update(|old| Feedback { exits: 0, ..old }));
+    }
+
+    /// Forgets the shapes and the types that are about to be freed.
+    pub fn sweep(&self, freed: &HashSet<ShapeId>, marks: &Marks) {
+        for cell in self.by_operation.get().into_iter().flatten() {
+            let Feedback { ty, shape, .. } = cell.get();
+            if freed.contains(&shape)
+                || ty.and_then(Type::struct_name).is_some_and(|it| !marks.has(it))
+            {
+                cell.take();
+            }
+        }
     }
 }
 

@@ -51,6 +51,9 @@ pub struct Fiber {
     pub(super) task: Option<u32>,
     /// Where the call that a task is waiting in wants its result.
     pub(super) wait_slot: Slot,
+    /// How many names had been born when Rust code last started to run scripts on it. That code
+    /// may be holding any of them.
+    pub births_at_entry: u64,
     charge: Charge,
 }
 
@@ -86,6 +89,7 @@ impl Fiber {
             continuations: Vec::new(),
             task: None,
             wait_slot: 0,
+            births_at_entry: 0,
             charge: Charge::empty(heap),
         });
         fiber.top = fiber.frames.as_mut_ptr();
@@ -257,7 +261,8 @@ impl Fiber {
         slots.iter().all(|&(slot, ty)| ty == Type::Any || self.slot(slot).ty() == ty)
     }
 
-    /// Tries to make room for more frames within the allowance, and for `slots` from the top's base.
+    /// Tries to make room for more frames within the allowance, and for `slots` from the top's
+    /// base.
     #[cfg(feature = "jit")]
     #[inline]
     pub fn make_room(&mut self, frames: usize, slots: usize) -> bool {
@@ -529,8 +534,36 @@ impl Fiber {
 
     /// Makes an empty fiber as good as new.
     pub(super) fn reset(&mut self) {
-        (self.task, self.wait_slot) = (None, 0);
+        (self.task, self.wait_slot, self.births_at_entry) = (None, 0, 0);
         self.clear(0..1);
+    }
+
+    /// Copies the struct arguments that typed code may have passed by reference because they are
+    /// only read, so that the same values exist as in bytecode.
+    pub fn unshare_arguments(&mut self, heap: &Heap) -> Result<()> {
+        for frame in self.frames() {
+            // SAFETY: a frame's function is alive.
+            let Some(function) = (unsafe { frame.function.as_ref() }) else { continue };
+            for param in (0..function.code.signature.params.len() as Slot)
+                .filter(|&it| function.may_borrow(it))
+            {
+                // SAFETY: its slots are in the buffer, to which there is no other reference.
+                let slot = unsafe { &mut *frame.base.add(param as usize) };
+                if !slot.holds_collection() {
+                    *slot = crate::value::owned(slot.clone(), heap)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What the slots after [`Fiber::values`] hold.
+    pub fn spare_values(&self) -> &[Value] {
+        let used = self.values().len();
+        // SAFETY: they are the rest of `slots`.
+        unsafe {
+            std::slice::from_raw_parts(self.slots.as_ptr().add(used), self.slots.len() - used)
+        }
     }
 }
 

@@ -114,6 +114,13 @@ impl Function {
     pub fn counts_as_call(&self) -> bool {
         self.role != Role::TopLevel && !self.role.is_hidden()
     }
+
+    /// Whether a caller may pass this parameter its own struct, and not a copy.
+    pub fn may_borrow(&self, param: u32) -> bool {
+        matches!(self.code.signature.params[param as usize].ty, Type::Struct(_))
+            && self.role != Role::Getter
+            && !self.may_change(param)
+    }
 }
 
 impl Callable {

@@ -1,7 +1,7 @@
-//! Inline caches: for one query about an object, the answer for each shape.
+//! Inline caches: for one query about an object, the result for each shape.
 //!
 //! One indexed load finds a member or a method however many shapes a site meets, with no branch
-//! to mispredict. A shape for which the answer is anything but the simple one has no entry.
+//! to mispredict. A shape that needs anything but the simple case has no entry.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -16,7 +16,7 @@ use crate::vm::{Runtime, lifecycle, program};
 
 /// Past this, a cache would take more memory than it is worth.
 const MOST_SHAPES: u32 = 1 << 16;
-/// The answer to [`Query::Destroy`] for an object with no hook.
+/// The entry to [`Query::Destroy`] for an object with no hook.
 pub const NO_HOOK: usize = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,7 +46,7 @@ pub enum Query {
 #[derive(Debug)]
 pub struct InlineCache {
     /// By shape. Zero is no entry.
-    answers: RefCell<Vec<usize>>,
+    entries: RefCell<Vec<usize>>,
     query: Query,
 }
 
@@ -57,32 +57,32 @@ impl InlineCache {
 
     /// For the faster tiers, which only read it, and never while it is being filled.
     #[inline(always)]
-    pub fn answers_pointer(&self) -> *const Vec<usize> {
-        self.answers.as_ptr()
+    pub fn entries_pointer(&self) -> *const Vec<usize> {
+        self.entries.as_ptr()
     }
 
     /// The shapes that have an entry.
     #[cfg(feature = "jit")]
     pub fn shapes(&self) -> Vec<ShapeId> {
-        let answers = self.answers.borrow();
-        (0..).map(ShapeId).zip(&*answers).filter(|it| *it.1 != 0).map(|it| it.0).collect()
+        let entries = self.entries.borrow();
+        (0..).map(ShapeId).zip(&*entries).filter(|it| *it.1 != 0).map(|it| it.0).collect()
     }
 
     pub fn has_entry(&self, shape: ShapeId) -> bool {
-        self.answers.borrow().get(shape.0 as usize).is_some_and(|&answer| answer != 0)
+        self.entries.borrow().get(shape.0 as usize).is_some_and(|&cached| cached != 0)
     }
 
     /// Gives it the entry for a shape. False if it has one, or there is none to give.
     #[cold]
     pub fn fill(&self, vm: &mut Runtime, shape: ShapeId) -> bool {
         let is_new = !self.has_entry(shape);
-        let Some(answer) = is_new.then(|| resolve_query(vm, &self.query, shape)).flatten() else {
+        let Some(cached) = is_new.then(|| resolve_query(vm, &self.query, shape)).flatten() else {
             return false;
         };
-        let mut answers = self.answers.borrow_mut();
-        let len = answers.len().max(shape.0 as usize + 1);
-        answers.resize(len, 0);
-        answers[shape.0 as usize] = answer;
+        let mut entries = self.entries.borrow_mut();
+        let len = entries.len().max(shape.0 as usize + 1);
+        entries.resize(len, 0);
+        entries[shape.0 as usize] = cached;
         true
     }
 
@@ -110,7 +110,7 @@ pub fn may_use(access: Access, mode: EditMode, ty: Type, is_write: bool) -> bool
     access.may_read(mode, ty) && (!is_write || access.may_write(mode))
 }
 
-/// The cache for a query, if the shape that the site last met has an answer to it.
+/// The cache for a query, if the shape that the site last met has an entry in it.
 pub fn shared_cache(
     vm: &mut Runtime,
     query: Query,
@@ -118,7 +118,7 @@ pub fn shared_cache(
 ) -> Option<Rc<InlineCache>> {
     shape.map_or(Some(0), |shape| resolve_query(vm, &query, shape))?;
     let new =
-        |query: &Query| Rc::new(InlineCache { answers: RefCell::default(), query: query.clone() });
+        |query: &Query| Rc::new(InlineCache { entries: RefCell::default(), query: query.clone() });
     Some(vm.typed.caches.entry(query).or_insert_with_key(new).clone())
 }
 

@@ -1,5 +1,5 @@
 //! Gives the globals that a loop keeps reading a register each, so that the interpreter need not
-//! fetch them. A write goes to both places, so nothing has to be put back on a miss.
+//! fetch them. A write goes to both places, so nothing has to be put back when deoptimising.
 
 use foldhash::HashSet;
 
@@ -50,7 +50,8 @@ pub fn promote_globals(lowered: &Lowered, lines: Vec<Line>) -> Vec<Line> {
     result
 }
 
-/// Each call costs a fetch of every mirror, so only those that are read more often are worth it.
+/// Each call costs a fetch of every promoted global, so only those that are read more often are
+/// worth it.
 fn choose(lowered: &Lowered, stretch: &[Line]) -> Vec<Promoted> {
     let calls = stretch.iter().filter(|line| line.instr.may(CALLS_OUT)).count();
     let mut reads = std::collections::BTreeMap::new();
@@ -101,7 +102,7 @@ fn rewrite(stretch: &[Line], promoted: &[Promoted], heads: &HashSet<Pc>) -> Vec<
     lines
 }
 
-/// Has an instruction read a mirror in place of a temporary that was just copied from it.
+/// Has an instruction read a promoted global in place of a temporary that was just copied from it.
 fn propagate(lowered: &Lowered, mut lines: Vec<Line>) -> Vec<Line> {
     let mut kept: Vec<Line> = Vec::with_capacity(lines.len());
     for position in 0..lines.len() {
@@ -126,7 +127,7 @@ fn propagate(lowered: &Lowered, mut lines: Vec<Line>) -> Vec<Line> {
     kept
 }
 
-/// The one line that reads `copy`, if nothing up to it can miss, jump or change the mirror.
+/// The one line that reads `copy`, if nothing up to it can exit, jump or change the global.
 fn only_reader<'a>(
     lowered: &Lowered,
     lines: &'a mut [Line],

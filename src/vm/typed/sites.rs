@@ -45,7 +45,7 @@ pub struct CreateSite {
 }
 
 /// What [`CalleeSite::find`] gives in place of a function's address. With the first, there is no
-/// simple answer. With the second, there is nothing to call.
+/// simple callee. With the second, there is nothing to call.
 pub const NOT_FOUND: usize = 0;
 
 pub const NO_CALLEE: usize = 1;

@@ -7,7 +7,7 @@ use super::promotion::promote_globals;
 use crate::syntax::Tag;
 use crate::syntax::ast::BinaryOp::{self, *};
 
-/// `is_final` is whether no native code will take over from the interpreter.
+/// `is_final` is whether no machine code will take over from the interpreter.
 pub fn fuse(lowered: &Lowered, is_final: bool) -> Vec<Line> {
     // Constants go first: an immediate is what most of the longer patterns are made of.
     let mut lines = run_pass(lowered, lowered.lines.clone(), Pass::Constants);
@@ -48,7 +48,7 @@ impl Fuser<'_> {
     /// How many of the last lines become one, and which.
     fn fused(&self, pass: Pass) -> Option<(usize, Instr)> {
         let [.., first, second] = self.lines else { return None };
-        // An instruction that misses after its operation cannot be joined to what follows.
+        // An instruction that exits after its operation cannot be joined to what follows.
         if first.resume > first.last || second.resume > second.last {
             return None;
         }

@@ -159,7 +159,11 @@ fn add_member(
 ) -> Result<()> {
     let (name, kind) =
         (vm.symbols.intern(name), PropertyKind::Native(program::add_accessor(vm, Rc::new(part))));
-    reload::add_property(vm, name, Property { ty, kind, mode, initial: Initial::Zero, class })
+    reload::add_property(
+        vm,
+        name,
+        Property { ty, kind, mode, initial: Initial::Zero, class, is_native: true },
+    )
 }
 
 /// `PolyWall`: the current world's root layer, which is made when it is first asked for.
@@ -183,16 +187,6 @@ pub fn root_layer(vm: &mut Runtime) -> Result<Handle> {
 }
 
 impl Walls {
-    /// `Define`: has a function give a node's own value.
-    pub fn define(&mut self, node: Handle, param: Param, function: Bound) -> Result<()> {
-        let own = self.node(node)?.0;
-        own.undefine(param);
-        own.rare.get_or_insert_default().definitions.push((param, function, false));
-        self.definers.insert(node);
-        self.has_new_definitions = true;
-        Ok(())
-    }
-
     pub fn layer(&self, layer: Handle) -> Result<usize> {
         self.layer_of(layer).ok_or_else(|| Store::missing(layer.id()))
     }
@@ -275,6 +269,7 @@ impl Accessor for Part {
                 current_walls(vm).node(node)?.0.set(param, color.cast_unsigned())
             }
             (Part::Transformation(stage), &Value::Function(name, object)) => {
+                vm.symbols.pin(name);
                 let function = (name != sym::NONE).then_some(Bound(name, object));
                 current_walls(vm).node(node)?.0.rare.get_or_insert_default().transformations
                     [stage] = function;
@@ -292,11 +287,9 @@ impl Accessor for Part {
                 for (key, entry) in table.borrow().iter() {
                     let name = key.parts().concat();
                     match (&entry.value, name.parse::<usize>()) {
-                        (&Value::Function(function, object), _) => current_walls(vm).define(
-                            node,
-                            Param::named(&name)?,
-                            Bound(function, object),
-                        )?,
+                        (&Value::Function(function, object), _) => {
+                            define_param(vm, node, Param::named(&name)?, Bound(function, object))?
+                        }
                         (color, Ok(vertex @ 0..4)) => {
                             let bits = u32::from_typed(color, vm)?;
                             current_walls(vm)
@@ -350,4 +343,16 @@ fn view_of(vm: &mut Runtime, handle: Handle) -> Result<Handle> {
         .into_iter()
         .try_for_each(|wall| vm.store.add_to_set(view, wall, usize::MAX).map(drop))
         .map(|()| view)
+}
+
+/// `Define`: has a function give a node's own value.
+pub fn define_param(vm: &mut Runtime, node: Handle, param: Param, function: Bound) -> Result<()> {
+    vm.symbols.pin(function.0);
+    let walls = current_walls(vm);
+    let own = walls.node(node)?.0;
+    own.undefine(param);
+    own.rare.get_or_insert_default().definitions.push((param, function, false));
+    walls.definers.insert(node);
+    walls.has_new_definitions = true;
+    Ok(())
 }

@@ -11,7 +11,7 @@ mod player;
 mod tree;
 mod vertices;
 
-pub use classes::{PLAYER_CLASS, define_class, root_layer};
+pub use classes::{PLAYER_CLASS, define_class, define_param, root_layer};
 pub use motion::{advance, ask_new_definitions, step_world};
 pub use parameters::{Kind, Param, Params};
 pub use player::turn;

@@ -5,6 +5,7 @@ use super::parameters::{Kind, Own, Param, Params};
 use super::player;
 use super::tree::{Layer, Walls, current_walls};
 use crate::bind::{Bound, FromScript};
+use crate::compile::FunctionName;
 use crate::value::{Handle, Result, fail};
 use crate::vm::lifecycle::Destruction;
 use crate::vm::{Runtime, program};
@@ -179,6 +180,7 @@ fn ask_definitions(
             .ok()
             .and_then(|(own, _)| Some(own.rare.as_ref()?.definitions.clone()));
         for (param, Bound(name, object), was_asked) in definitions.unwrap_or_default() {
+            vm.heap.check_stop()?;
             if !is_due(vm, node, was_asked) {
                 continue;
             }
@@ -187,7 +189,7 @@ fn ask_definitions(
                 .flat_map(|rare| &mut rare.definitions)
                 .for_each(|it| it.2 |= it.0 == param);
             let asked = program::callee_of(vm, name, object)
-                .and_then(|callee| vm.ask_handler(&callee, object, &[]))
+                .and_then(|callee| vm.evaluate_handler(&callee, object, &[]))
                 .and_then(|value| match param {
                     Param::Color => u32::from_script(value, vm),
                     _ => param.bits(f32::from_script(value, vm)?),
@@ -196,7 +198,7 @@ fn ask_definitions(
                 (Ok(bits), Ok((own, _))) if own.is_defined(param) => {
                     param.slots().for_each(|slot| own.put(slot, bits))
                 }
-                (Err(error), _) => vm.report_at_entry(error)?,
+                (Err(error), _) => vm.report_in_frame(FunctionName::global(name), error)?,
                 _ => {}
             }
         }

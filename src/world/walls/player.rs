@@ -65,6 +65,7 @@ impl Reach {
 
 /// A wall's corners, were it at `position` or else where it is. `None` if it has gone.
 fn quad_of(vm: &mut Runtime, wall: Handle, position: Option<f32>) -> Result<Option<Quad>> {
+    vm.heap.check_stop()?;
     let (Ok(params), Ok(transformations)) =
         (current_walls(vm).params_of(wall), current_walls(vm).transformations_of(wall))
     else {
@@ -99,6 +100,7 @@ pub fn meet(vm: &mut Runtime, players: &[Handle], wall: Handle, from: f32) -> Re
 }
 
 fn hit(vm: &mut Runtime, player: Handle, wall: Handle) -> Result<()> {
+    vm.heap.check_stop()?;
     let Ok((own, _)) = current_walls(vm).node(wall) else { return Ok(()) };
     let hits = &mut own.rare.get_or_insert_default().hits;
     if hits.contains(&player) {

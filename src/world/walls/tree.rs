@@ -239,8 +239,10 @@ impl Walls {
         let parent = self.layer_of(store.parent(node));
         match self.locations.get(&node).copied() {
             Some(Location::Layer(layer)) => {
-                // Changes are taken one by one, so the layer may still be above its new parent here.
-                let beneath = self.upward(parent).take_while(|&above| above != layer).last();
+                // Changes are taken one by one, so the layer may still be above its new parent
+                // here.
+                let start = parent.filter(|_| !self.layers[layer].children.is_empty());
+                let beneath = self.upward(start).take_while(|&above| above != layer).last();
                 if let Some(beneath) = beneath.filter(|&it| self.layers[it].parent == Some(layer)) {
                     self.unlink(beneath);
                     self.link(beneath, None);

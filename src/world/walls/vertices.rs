@@ -55,7 +55,7 @@ fn apply<T: FromScript>(
     args: [Value; 2],
 ) -> Result<T> {
     let result = program::callee_of(vm, name, object)
-        .and_then(|callee| vm.ask_handler(&callee, object, &args))?;
+        .and_then(|callee| vm.evaluate_handler(&callee, object, &args))?;
     T::from_script(result, vm)
 }
 
@@ -189,6 +189,7 @@ pub fn fill_vertices(vm: &mut Runtime, buffer: &mut Vec<WallVertex>) -> Result<(
         }
     });
     for item in later {
+        vm.heap.check_stop()?;
         let (Later::Wall(at, node) | Later::MockPlayer(at, _, node)) = item;
         // A transformation may have destroyed it.
         let (Ok(params), Ok(transformations)) =

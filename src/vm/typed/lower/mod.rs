@@ -25,18 +25,18 @@ use crate::value::{Domain, Value, unary_type};
 use crate::vm::Runtime;
 use crate::vm::stack::{Feedback, Function, Site};
 
-/// The temporaries that are lent, with their real tags.
+/// The temporaries that are borrowed, with their real tags.
 pub type Borrowed = SmallVec<[(Reg, Tag); 2]>;
 
 /// A typed instruction, with what is known about its surroundings.
 #[derive(Clone)]
 pub struct Line {
     pub instr: Instr,
-    /// The operation to run on a miss.
+    /// The operation to run after deoptimising.
     pub resume: Pc,
     /// The last operation that it is a part of.
     pub last: Pc,
-    /// What was lent when the operation `resume` began.
+    /// What was borrowed when the operation `resume` began.
     pub borrowed: Borrowed,
     /// Which of the first 64 temporaries are used later, as bits.
     pub live: u64,
@@ -45,7 +45,7 @@ pub struct Line {
 }
 
 impl Line {
-    /// One that does nothing, where an operation starts and nothing is lent.
+    /// One that does nothing, where an operation starts and nothing is borrowed.
     pub fn start_of(pc: Pc) -> Line {
         let (instr, borrowed) = (Instr::Label { pc }, Borrowed::new());
         Line { instr, resume: pc, last: pc, borrowed, live: u64::MAX, is_restartable: true }
@@ -295,7 +295,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Notes that a slot holds a `known`, or checks for the type that it has had so far.
+    /// Records that a slot holds a `known`, or checks for the type that it has had so far.
     pub fn define_checked(&mut self, dst: Slot, known: Type) {
         let seen = self.feedback().ty.filter(|&seen| known == Type::Any && seen != Type::Any);
         if let Some(ty) = seen {
@@ -328,7 +328,7 @@ impl Lowerer<'_> {
         self.has_had_effect |= writes_frame || instr.may(WRITES) || instr.may(ENDS_BORROWS);
     }
 
-    /// Makes each lent temporary a real reference.
+    /// Makes each borrowed temporary a real reference.
     pub fn own_borrowed(&mut self) {
         for (reg, tag) in std::mem::take(&mut self.borrowed) {
             self.emit(Instr::Share { tag, dst: reg, src: reg });
@@ -353,7 +353,7 @@ impl Lowerer<'_> {
         self.out.pins.pin(Rc::new(value))
     }
 
-    /// The cache for a query, if the shape that the site last met has an answer to it.
+    /// The cache for a query, if the shape that the site last met has an entry in it.
     pub fn inline_cache(
         &mut self,
         query: Query,
@@ -426,7 +426,7 @@ impl Lowerer<'_> {
         Some(Input { reg, ty })
     }
 
-    /// Loads a value that outlives the code. One that is not plain is lent.
+    /// Loads a value that outlives the code. One that is not plain is borrowed.
     pub fn load(&mut self, dst: Reg, value: &Value) {
         let tag = fetched_tag(value.ty());
         self.emit(match *value {
@@ -457,7 +457,7 @@ impl Lowerer<'_> {
     }
 
     /// Emits the instruction that gives the operation's result, and finishes the operation.
-    /// A result that is not plain is lent.
+    /// A result that is not plain is borrowed.
     pub fn result(&mut self, dst: Slot, ty: Type, instr: impl FnOnce(Reg) -> Instr) -> Option<()> {
         let (reg, tag) = (Reg::of(dst), Tag::of(ty));
         if self.taken.is_empty() {

@@ -224,7 +224,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// `has_shape` is whether this operation's note is about this very holder.
+    /// `has_shape` is whether this operation's feedback is about this very holder.
     fn set_member(
         &mut self,
         holder: Operand,
@@ -256,7 +256,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Setting an axis twice does no harm, so this may still miss after that has been done.
+    /// Setting an axis twice does no harm, so this may still exit after that has been done.
     fn store_back(&mut self, projection: Projection, vector: Input) -> Option<()> {
         match projection {
             Projection::Local(_) => Some(()),
@@ -379,7 +379,7 @@ impl Lowerer<'_> {
             });
         }
         if collection == Type::Table {
-            // Until it has met an entry, it expects a void, and so misses on the first.
+            // Until it has met an entry, it expects a void, and so exits on the first.
             let ty =
                 Some(self.feedback().ty.unwrap_or(Type::Void)).filter(|&ty| ty != Type::Any)?;
             let (tag, detail, reg) = (Tag::of(ty), Tag::detail(ty), self.scratch());

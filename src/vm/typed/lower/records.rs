@@ -75,7 +75,7 @@ impl Lowerer<'_> {
         let is_owned = matches!(src, Operand::Take(slot) if !self.is_borrowed(slot));
         let input = self.input(src)?;
         if is_owned {
-            // Copying may miss, so the operand must still be where it was.
+            // Copying may exit, so the operand must still be where it was.
             self.unshare(input.reg, &pool);
             if dst.slot() < self.out.first_temporary {
                 self.release(Input { reg: dst, ..input });
@@ -173,7 +173,8 @@ impl Lowerer<'_> {
         let is_safe = |instr| match instr {
             // A borrowed global may be a struct.
             Instr::GetGlobal { tag, .. } => tag != Tag::Void,
-            // These exit only for an old version of the struct, whose fields bytecode then finds by name.
+            // These exit only for an old version of the struct, whose fields bytecode then finds by
+            // name.
             Instr::GetPart { .. } | Instr::SetPart { .. } => true,
             other => !other.may(EXITS),
         };

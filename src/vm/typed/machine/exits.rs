@@ -9,7 +9,8 @@ use crate::vm::stack::{Frame, Site};
 use crate::vm::typed::instr::{Instr, Reg};
 use crate::vm::typed::warm_up;
 
-/// Hands a frame to bytecode at the instruction before its `ip`, unless a cache only lacked an entry.
+/// Hands a frame to bytecode at the instruction before its `ip`, unless a cache only lacked an
+/// entry.
 #[cold]
 #[inline(never)]
 pub unsafe fn deoptimise(vm: &mut Runtime, frame: *mut Frame) {

@@ -3,7 +3,7 @@
 //! # Invariants
 //!
 //! - A [`Raw`] points to a valid [`Value`], which nothing else is borrowing.
-//! - A reader is only used on a value of its type, or on one that is lent from such a value and
+//! - A reader is only used on a value of its type, or on one that is borrowed from such a value and
 //!   whose original is alive. The specialiser sees to that, and debug builds check the tag.
 //! - A plain write goes only where there is no counted value, so it need not drop anything.
 //! - No `RefCell` of a container is borrowed while a script runs, so typed code skips the flags.
@@ -239,7 +239,7 @@ impl Raw {
         *self.part(SECOND) = object;
     }
 
-    /// A value of its own, made from one that may be lent.
+    /// A value of its own, made from one that may be borrowed.
     #[inline(always)]
     pub unsafe fn cloned(self, tag: Tag) -> Value {
         let mut view = ManuallyDrop::new(Value::Void);
@@ -354,8 +354,8 @@ impl Raw {
 
 impl InlineCache {
     #[inline(always)]
-    pub unsafe fn answer(&self, shape: ShapeId) -> usize {
-        (&*self.answers_pointer()).get(shape.0 as usize).copied().unwrap_or(0)
+    pub unsafe fn entry(&self, shape: ShapeId) -> usize {
+        (&*self.entries_pointer()).get(shape.0 as usize).copied().unwrap_or(0)
     }
 }
 
@@ -371,7 +371,7 @@ pub unsafe fn is_live(vm: &mut Runtime, object: Handle) -> bool {
     cell.id as i32 == object.id() && cell.shape != ShapeId::DEAD
 }
 
-/// A live object's cell, and the row's answer for it.
+/// A live object's cell, and the inline cache's entry for it.
 #[inline(always)]
 pub unsafe fn look_up_cache(
     vm: &mut Runtime,
@@ -380,8 +380,8 @@ pub unsafe fn look_up_cache(
 ) -> Option<(*mut Object, usize)> {
     let object = object.handle();
     let cell = cell_at(vm, object);
-    let answer = (*cache).answer((*cell).shape);
-    ((*cell).id as i32 == object.id() && answer != 0).then_some((cell, answer))
+    let cached = (*cache).entry((*cell).shape);
+    ((*cell).id as i32 == object.id() && cached != 0).then_some((cell, cached))
 }
 
 #[inline(always)]
