@@ -77,6 +77,55 @@ mod undoing {
     }
 
     #[test]
+    fn calls_in_progress_keep_their_arguments_and_their_place_in_a_table() {
+        for tier in TIERS {
+            let mut host = Host::with(GAME);
+            host.set_tier(tier);
+            host.folder.write(
+                "game.tin",
+                GAME.replace("int armor = 1;", "") + "int bad = (notes[9] = 9) + Prce();",
+            );
+            host.run(
+                "void Look(Stats stats, bool edit) { if (edit) Print(Reload('game.tin'), stats); }
+                void Use(bool edit) { Stats own = Stats(7); Look(own, edit); }
+                for (int i = 0; i < 50; i++) { Use(false); notes[i % 4] = i % 4; }
+                notes:remove(0);
+                foreach (int n : notes) { Use(n == 2); Print(n); }",
+            );
+            assert_eq!(host.printed(), ["1", "falseStats{armor: 7}", "2", "3"], "{tier:?}");
+            assert_eq!(host.reported().len(), 1);
+        }
+    }
+
+    #[test]
+    fn parents_the_world_and_the_clock_go_back() {
+        let mut host = Host::with(GAME);
+        host.run(
+            "object home = create CScriptObject(); orc.SetParent(home);
+            int Upset() { orc.SetParent(create CScriptObject()); SetWorld(create CWorld()); SimPause(); return Prce(); }",
+        );
+        host.try_edit(&format!("{GAME} int bad = Upset();")).unwrap_err();
+        host.update(5.0).unwrap();
+        assert_eq!(host.run("orc.GetParent() == home && orc.GetWorld() == GetWorld()"), "true");
+        assert_eq!(host.time(), 5.0);
+        host.verify_heap().unwrap();
+    }
+
+    #[test]
+    fn a_task_that_an_initialiser_has_woken_goes_on_with_the_old_definitions() {
+        let mut host = Host::with(GAME);
+        host.run(
+            "void Listen() { Ripple('Noon').Wait(); Stats own; orc.Changed.Wait(); Print(own); }
+            int Wake() { Ripple('Noon').Fire(); return Prce(); }
+            Start(Listen);",
+        );
+        host.try_edit(&(GAME.replace("int armor = 1;", "string name;") + "int bad = Wake();"))
+            .unwrap_err();
+        host.run("orc.hp = 5");
+        assert_eq!(host.printed(), ["Stats{armor: 1}"]);
+    }
+
+    #[test]
     fn a_limit_or_an_interrupt_leaves_no_object_half_initialised() {
         let script = "class Orc { int hp = 1; } object[] orcs; int made;";
         let mut host = Host::with(script);
@@ -282,6 +331,22 @@ mod removing {
     }
 
     #[test]
+    fn definitions_may_move_to_a_newly_included_file() {
+        let moved = "class Orc { int hp = 1; } int Orc::Health() { return self.hp; } int One() { return 1; }";
+        let kept = "object orc = create Orc(); int Use() { return orc.Health() + create Orc().hp + One(); }";
+        let mut host = Host::with(&format!("{moved} {kept}"));
+        host.run("orc.hp = 5");
+        host.folder.write("other.tin", "int unrelated;");
+        assert_contains(
+            host.try_edit(&format!("include('other.tin'); {kept}")).unwrap_err().message(),
+            "would remove",
+        );
+        host.folder.write("other.tin", moved);
+        host.reload("game.tin").unwrap();
+        assert_eq!(host.run("Use()"), "7");
+    }
+
+    #[test]
     fn names_may_change_across_files_that_are_saved_together() {
         let [ping, pong] = [
             "int Ping(int n) { return n ? Pong(n - 1) : 1; }",
@@ -294,6 +359,9 @@ mod removing {
         host.folder.write("game.tin", rename(ping));
         assert_eq!(host.reload_changed().unwrap(), 0);
         assert_contains(&host.reported()[0].to_string(), "other.tin");
+        host.folder.write("other.tin", rename(pong) + "int bad = Prce();");
+        assert_eq!((host.reload_changed().unwrap(), host.reported().len()), (0, 1));
+        assert_eq!(host.run("Ping(3)"), "2");
         host.folder.write("other.tin", rename(pong));
         assert_eq!(host.reload_changed().unwrap(), 2);
         assert_eq!(host.run("Pings(3)"), "2");

@@ -23,7 +23,6 @@ impl Journal {
         Ok(())
     }
 
-    /// Leaves alone what has not changed, so that a `foreach` over that keeps its place.
     pub fn undo(self, heap: &Heap) -> Result<()> {
         let mut changed = self.0.into_iter().filter(|(value, contents)| !contents.are_in(value));
         changed.try_for_each(|(value, contents)| contents.put_in(&value, heap))
@@ -89,7 +88,7 @@ impl Contents {
             (Contents::Entries(entries), Value::Table(table)) => {
                 let mut old = Table::new(heap)?;
                 entries.into_iter().try_for_each(|(key, entry)| old.push(key, entry))?;
-                table.borrow_mut().swap_entries(&mut old);
+                restore_table(&mut table.borrow_mut(), old);
             }
             (Contents::Fields(layout, fields), Value::Struct(_, record)) => {
                 if let Value::Struct(_, old) = Record::of(&layout, fields, heap)? {
@@ -99,6 +98,17 @@ impl Contents {
             _ => {}
         }
         Ok(())
+    }
+}
+
+/// Unless keys have been removed, a `foreach` over the table keeps its place.
+fn restore_table(table: &mut Table, mut old: Table) {
+    let added: Vec<Key> = table.keys().filter(|key| old.get(key).is_none()).cloned().collect();
+    added.iter().for_each(|key| _ = table.remove(key));
+    if table.keys().eq(old.keys()) {
+        table.values_mut().zip(old.values_mut()).for_each(|(now, then)| std::mem::swap(now, then));
+    } else {
+        table.swap_entries(&mut old);
     }
 }
 

@@ -27,4 +27,8 @@ impl Walk {
             container.for_each_part(|part| reach(part, &mut self.unvisited));
         }
     }
+
+    pub fn has_met(&self, container: &Value) -> bool {
+        container.address().is_some_and(|address| self.seen.contains(&address))
+    }
 }

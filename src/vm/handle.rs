@@ -12,6 +12,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr;
 use std::rc::{Rc, Weak};
 
@@ -32,12 +33,15 @@ struct Shared {
 }
 
 /// The way from a runtime back to its handles.
-pub struct Home(Weak<Shared>);
+pub struct Home {
+    shared: Weak<Shared>,
+    /// How many callbacks are running.
+    loans: usize,
+}
 
 impl Home {
-    /// Whether there is a second handle, as there is while a callback runs.
     pub fn is_lent(&self) -> bool {
-        self.0.strong_count() > 1
+        self.loans > 0
     }
 }
 
@@ -54,7 +58,10 @@ impl Drop for Restore<'_> {
 impl Vm {
     pub(crate) fn with_library(library: &'static Library) -> Vm {
         let shared = Rc::new_cyclic(|home| Shared {
-            runtime: UnsafeCell::new(Runtime::new(library, Home(home.clone()))),
+            runtime: UnsafeCell::new(Runtime::new(
+                library,
+                Home { shared: home.clone(), loans: 0 },
+            )),
             access: Cell::new(ptr::null_mut()),
         });
         shared.access.set(shared.runtime.get());
@@ -101,9 +108,13 @@ impl Runtime {
     /// Runs a host's callback, which may use the VM through any handle meanwhile.
     #[inline(always)]
     pub(crate) fn lend<T>(&mut self, callback: impl FnOnce(&mut Vm) -> T) -> Result<T> {
-        let shared = self.home.0.upgrade().ok_or_else(Vm::busy)?;
+        let shared = self.home.shared.upgrade().ok_or_else(Vm::busy)?;
         let mut handle = Vm { shared: shared.clone(), kept: None };
-        let _lent = Restore(&shared.access, shared.access.replace(self));
-        Ok(callback(&mut handle))
+        self.home.loans += 1;
+        let lent = Restore(&shared.access, shared.access.replace(self));
+        let result = catch_unwind(AssertUnwindSafe(|| callback(&mut handle)));
+        drop(lent);
+        self.home.loans -= 1;
+        Ok(result.unwrap_or_else(|payload| resume_unwind(payload)))
     }
 }

@@ -74,7 +74,7 @@ pub fn active_instance(vm: &Runtime, object: Handle) -> Option<&Object> {
         .filter(|cell| cell.world == vm.schedule.clock().current_world() && !cell.is_dying)
 }
 
-/// Replaces `list` with all instances, in order of creation. Not all are [`Runtime::active`].
+/// Replaces `list` with all instances, in order of creation. Not all are active.
 pub fn list_instances(vm: &mut Runtime, list: &mut Vec<Handle>) {
     list.clone_from(&vm.extension::<Instances>().all);
 }

@@ -135,17 +135,16 @@ fn scope_changed(vm: &mut Runtime, ripple: Symbol, scope: RippleScope) -> Result
         }
         _ => return Ok(()),
     };
-    for object in objects {
-        let own = vm
-            .events
-            .by_name
-            .get(&ripple)
-            .is_some_and(|it| it.by_scope.contains_key(&RippleScope::Proxy(object)));
-        let is_watched =
-            own || vm.events.has_class_listener(ripple, program::chain_order(vm, object));
-        vm.store.set_watched(object, is_watched, &mut vm.shapes)?;
-    }
-    Ok(())
+    objects.into_iter().try_for_each(|object| update_watch(vm, object))
+}
+
+/// Has writes to an object fire `Changed` if anything listens to that, and not otherwise.
+pub fn update_watch(vm: &mut Runtime, object: Handle) -> Result<()> {
+    let changed = vm.events.by_name.get(&sym::CHANGED);
+    let is_watched = changed
+        .is_some_and(|it| it.by_scope.contains_key(&RippleScope::Proxy(object)))
+        || vm.events.has_class_listener(sym::CHANGED, program::chain_order(vm, object));
+    vm.store.set_watched(object, is_watched, &mut vm.shapes)
 }
 
 /// A ripple's `Wait()`.

@@ -8,7 +8,8 @@ use foldhash::HashMap;
 
 pub use audiences::{audience_of, declared_params};
 pub use connections::{
-    Handler, connect_handler, disconnect_all_of, disconnect_id, end_connection, wait_for_ripple,
+    Handler, connect_handler, disconnect_all_of, disconnect_id, end_connection, update_watch,
+    wait_for_ripple,
 };
 pub use firing::{Owner, audience_value, call_connection, fire_changed, firer_for, start_firing};
 

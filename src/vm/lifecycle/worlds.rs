@@ -45,6 +45,10 @@ impl Worlds {
     pub fn object_of(&self, world: WorldId) -> Option<Handle> {
         self.all.get(world.0 as usize).map(|world| world.handle)
     }
+
+    pub fn exists(&self, world: WorldId) -> bool {
+        (world.0 as usize) < self.all.len() && !self.free.contains(&world)
+    }
 }
 
 /// Makes a new `CWorld` object a world.
@@ -76,7 +80,7 @@ pub fn tear_down_world(vm: &mut Runtime, object: Handle) {
 /// The object that stands for a world. Null for that of a world itself.
 pub fn world_object(vm: &mut Runtime, id: WorldId) -> Result<Handle> {
     let Some(object) = vm.lifecycle.worlds.object_of(id) else { return Ok(Handle::NULL) };
-    if !object.is_null() || vm.lifecycle.worlds.free.contains(&id) {
+    if !object.is_null() || !vm.lifecycle.worlds.exists(id) {
         return Ok(object);
     }
     let chain = chain_for(vm, sym::WORLD, "")?;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::classes::{Class, Properties, Property, PropertyKind, merge_properties};
+use super::classes::{Class, Properties, PropertyKind, merge_properties};
 use super::defaults::struct_constructor;
 use super::namespaces::has_namespace;
 use crate::compile::Link;

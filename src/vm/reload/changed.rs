@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::files::{Mode, compile_source, read_source, reload_excusing};
+use super::checkpoint::atomically;
+use super::files::{read_source, reload_excusing};
 use crate::value::{Error, ErrorKind, Result};
 use crate::vm::Runtime;
 
@@ -21,41 +22,53 @@ struct Changed {
 pub fn reload_changed_files(vm: &mut Runtime) -> Result<Vec<PathBuf>> {
     let (mut changed, mut reloaded) = (changed_files(vm), Vec::new());
     changed.sort_by_key(|file| !file.is_new);
-    let mut excused = Vec::new();
     // An edit may span several files, so each that takes gives the others another chance.
-    loop {
+    let mut has_progress = changed.iter().any(|file| file.is_new);
+    while has_progress {
         let taken = reloaded.len();
         for file in &mut changed {
-            let is_due = if reloaded.is_empty() && excused.is_empty() {
-                file.is_new
-            } else {
-                is_stale(vm, file)
-            };
-            if is_due {
-                file.reload(vm, &excused)?;
-                reloaded.extend(file.failure.is_none().then(|| file.path.clone()));
+            if (file.is_new || !reloaded.is_empty()) && is_stale(vm, file) {
+                reloaded.extend(file.reload(vm)?.then(|| file.path.clone()));
             }
         }
-        changed.retain(|file| is_stale(vm, file) || file.failure.is_some());
         if reloaded.len() == taken {
-            if !excused.is_empty() || changed.len() < 2 || changed.iter().all(|it| !it.is_new) {
-                break;
-            }
-            // Each of two may have removed what the other's old version still uses.
-            excused = changed
-                .iter()
-                .filter(|file| compiles(vm, file))
-                .map(|it| it.path.to_string_lossy().into_owned())
-                .collect();
-            if excused.len() < 2 {
-                break;
-            }
+            reloaded.extend(reload_together(vm, &mut changed)?);
         }
+        has_progress = reloaded.len() > taken;
     }
     for file in changed.into_iter().filter(|file| file.is_new) {
         file.failure.map(|error| vm.report_at_entry(error)).transpose()?;
     }
     Ok(reloaded)
+}
+
+/// Reloads several files as one change, since each may remove what another's old version uses.
+fn reload_together(vm: &mut Runtime, changed: &mut [Changed]) -> Result<Vec<PathBuf>> {
+    let may_take = |file: &&mut Changed| {
+        is_stale(vm, file) && file.failure.as_ref().is_none_or(|it| it.kind() == ErrorKind::Compile)
+    };
+    let mut group: Vec<&mut Changed> = changed.iter_mut().filter(may_take).collect();
+    group.retain(|file| vm.files.versions.contains_key(&file.identity));
+    while group.len() > 1 {
+        let names: Vec<String> =
+            group.iter().map(|it| it.path.to_string_lossy().into_owned()).collect();
+        let mut taken = 0;
+        let outcome = atomically(vm, |vm, saved| {
+            saved.save(vm)?;
+            group
+                .iter()
+                .try_for_each(|file| reload_excusing(vm, &file.path, &names).map(|()| taken += 1))
+        });
+        match outcome {
+            Ok(()) => {
+                group.iter_mut().for_each(|file| file.mark_taken(vm));
+                return Ok(group.into_iter().map(|file| file.path.clone()).collect());
+            }
+            Err(error) if error.stops_everything() => return Err(error),
+            Err(error) => group.remove(taken).failure = Some(error),
+        }
+    }
+    Ok(Vec::new())
 }
 
 fn changed_files(vm: &mut Runtime) -> Vec<Changed> {
@@ -85,23 +98,22 @@ fn is_stale(vm: &Runtime, file: &Changed) -> bool {
     vm.files.versions.get(&file.identity).is_none_or(|it| it.source.text() != file.text)
 }
 
-fn compiles(vm: &mut Runtime, file: &Changed) -> bool {
-    let Some(previous) = vm.files.versions.get(&file.identity).cloned() else { return false };
-    read_source(vm, &file.path)
-        .and_then(|it| compile_source(vm, &it, Mode::Reload(&previous)))
-        .is_ok()
-}
-
 impl Changed {
-    /// Fails only with an error that stops everything.
-    fn reload(&mut self, vm: &mut Runtime, excused: &[String]) -> Result<()> {
+    /// Tells whether it took. It fails only with an error that stops everything.
+    fn reload(&mut self, vm: &mut Runtime) -> Result<bool> {
         vm.files.last_tried.insert(self.identity.clone(), self.text.clone());
-        self.failure = reload_excusing(vm, &self.path, excused).err();
-        // The file may have been saved again since it was read, and must not count as stale for
-        // that.
-        if let (None, Some(version)) = (&self.failure, vm.files.versions.get(&self.identity)) {
-            version.source.text().clone_into(&mut self.text);
+        match reload_excusing(vm, &self.path, &[]) {
+            Ok(()) => self.mark_taken(vm),
+            Err(error) if error.stops_everything() => return Err(error),
+            Err(error) => self.failure = Some(error),
         }
-        self.failure.take_if(|error| error.stops_everything()).map_or(Ok(()), Err)
+        Ok(self.failure.is_none())
+    }
+
+    fn mark_taken(&mut self, vm: &Runtime) {
+        self.failure = None;
+        // The file may have been saved again since it was read, and is not stale for that.
+        let version = vm.files.versions.get(&self.identity);
+        version.into_iter().for_each(|it| it.source.text().clone_into(&mut self.text));
     }
 }

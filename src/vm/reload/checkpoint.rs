@@ -1,12 +1,13 @@
 //! Undoing a change of definitions that has failed part-way, with what its initialisers did.
 //!
-//! Definitions, variables, members, containers and the random sequence go back to what they were,
-//! and new objects, requests and connections end. What has been destroyed, cancelled or moved to
-//! another set stays so, as does whatever has reached the host.
+//! Definitions, variables, stored members, containers, parents, the clock's settings and the random
+//! sequence go back to what they were, and new objects, requests and connections end. What has been
+//! destroyed, cancelled, woken or put in a set stays so, as does all native data.
 
 use foldhash::HashSet;
 
 use super::files::Versions;
+use super::migration::{Pending, migrate_survivors, run_pending};
 use crate::objects::{Chain, ChainId, ShapeId, WorldId};
 use crate::syntax::sym;
 use crate::value::{Handle, Heap, Journal, Result, Value, Walk};
@@ -24,8 +25,12 @@ pub fn atomically<T>(
     let outcome = change(vm, &mut values);
     if outcome.is_err() {
         // Everything fitted before, so only a mistake in Tin can make this fail.
-        let restored = vm.heap.clone().without_limit(|| roll_back(vm, definitions, values));
-        restored.map_err(|_| vm.break_down())?;
+        let heap = vm.heap.clone();
+        let restored =
+            heap.without_limit(|| heap.without_stops(|| roll_back(vm, definitions, values)));
+        let pending = restored.map_err(|_| vm.break_down())?;
+        // Only an error that stops everything comes back, and the change has already failed.
+        _ = run_pending(vm, pending, Runtime::report_at_entry);
     } else {
         drop((definitions, values));
     }
@@ -34,16 +39,17 @@ pub fn atomically<T>(
     outcome
 }
 
-fn roll_back(vm: &mut Runtime, definitions: Definitions, values: SavedValues) -> Result<()> {
+fn roll_back(vm: &mut Runtime, definitions: Definitions, values: SavedValues) -> Result<Pending> {
     vm.deoptimise_all();
     let effects = vm.stack.take_effects();
     values.0.iter().for_each(|values| values.end_what_is_new(vm));
     vm.stack.restore_effects(effects.map(|it| *it).unwrap_or_default());
     vm.stack.require_recheck();
     definitions.restore(vm);
-    values.0.map(|values| values.restore(vm)).transpose()?;
     vm.redefined();
-    Ok(())
+    let Some(values) = values.0 else { return Ok(Pending::new()) };
+    values.restore(vm)?;
+    migrate_survivors(vm)
 }
 
 /// With the globals' own values.
@@ -82,8 +88,9 @@ pub struct SavedValues(Option<Values>);
 impl SavedValues {
     /// Does nothing after the first time.
     #[inline]
-    pub fn save(&mut self, vm: &Runtime) -> Result<()> {
+    pub fn save(&mut self, vm: &mut Runtime) -> Result<()> {
         if self.0.is_none() {
+            vm.stack.fibers_mut().try_for_each(|fiber| fiber.unshare_arguments(&vm.heap))?;
             self.0 = Some(Values::of(vm)?);
         }
         Ok(())
@@ -91,15 +98,24 @@ impl SavedValues {
 }
 
 struct Values {
-    /// Each with its shape and how many of `members` are its own.
-    objects: Vec<(Handle, ShapeId, usize)>,
+    objects: Vec<SavedObject>,
     members: Vec<Value>,
     containers: Journal,
     last_serial: u64,
     requests: HashSet<i32>,
     connections: HashSet<i32>,
     world: WorldId,
+    is_paused: bool,
+    time_scale: f32,
     chance: Chance,
+}
+
+struct SavedObject {
+    object: Handle,
+    parent: Handle,
+    shape: ShapeId,
+    /// How many of [`Values::members`] are its own.
+    count: usize,
 }
 
 impl Values {
@@ -118,7 +134,13 @@ impl Values {
         for (object, cell) in vm.store.iter() {
             members.try_reserve(cell.members.len()).map_err(|_| Heap::exhausted())?;
             members.extend_from_slice(&cell.members);
-            objects.push((object, cell.shape, cell.members.len()));
+            let parent = cell.links.as_ref().map_or(Handle::NULL, |links| links.parent);
+            objects.push(SavedObject {
+                object,
+                parent,
+                shape: cell.shape,
+                count: cell.members.len(),
+            });
         }
         Ok(Values {
             objects,
@@ -128,18 +150,24 @@ impl Values {
             requests: vm.schedule.requests().map(|(_, request)| request.id).collect(),
             connections: vm.events.connections().collect(),
             world: vm.schedule.clock().current_world(),
+            is_paused: vm.schedule.clock().is_paused,
+            time_scale: vm.schedule.clock().scale(),
             chance: vm.chance.clone(),
         })
     }
 
     fn restore(self, vm: &mut Runtime) -> Result<()> {
         vm.chance = self.chance;
+        vm.schedule.clock_mut().is_paused = self.is_paused;
+        vm.schedule.clock_mut().set_scale(self.time_scale)?;
         let (mut members, mut own) = (self.members.into_iter(), Vec::new());
-        for (object, shape, count) in self.objects {
+        for SavedObject { object, parent, shape, count } in self.objects {
             own.clear();
             own.extend(members.by_ref().take(count));
             if vm.store.is_alive(object) {
                 vm.store.reshape(object, shape, &mut own, &vm.shapes)?;
+                events::update_watch(vm, object)?;
+                restore_parent(vm, object, parent)?;
             }
         }
         self.containers.undo(&vm.heap)
@@ -159,8 +187,8 @@ impl Values {
         for id in vm.events.connections().filter(is_new).collect::<Vec<_>>() {
             events::disconnect_id(vm, id);
         }
-        if let Some(world) = vm.lifecycle.worlds().object_of(self.world) {
-            _ = lifecycle::switch_world(vm, world);
+        if vm.lifecycle.worlds().exists(self.world) {
+            vm.schedule.clock_mut().switch_to(self.world);
         }
         let older = vm.store.iter().filter(|(_, cell)| cell.serial <= self.last_serial);
         let mut needed: HashSet<WorldId> = older.map(|(_, cell)| cell.world).collect();
@@ -172,6 +200,18 @@ impl Values {
             }
         }
     }
+}
+
+fn restore_parent(vm: &mut Runtime, object: Handle, parent: Handle) -> Result<()> {
+    let is_near = vm.store.get(parent).is_some_and(|it| it.world == vm.store[object].world);
+    match vm.store.parent(object) == parent {
+        false if parent.is_null() => _ = vm.store.detach(object),
+        false if is_near && vm.store.check_no_cycle(object, parent).is_ok() => {
+            vm.store.attach(object, parent, usize::MAX)?
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 /// What becomes of a chain that was made since the checkpoint, and whose classes may be gone.

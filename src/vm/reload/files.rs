@@ -379,7 +379,8 @@ impl Files {
         self.failed_include.take().map(failure).map_or(Ok(()), Err)
     }
 
-    /// Goes back to earlier versions. A file that is then no longer loaded stays watched.
+    /// Goes back to earlier versions. A file that has failed, and is then no longer loaded, stays
+    /// watched.
     pub(super) fn revert_to(&mut self, earlier: Versions) {
         for (identity, Version { source, reached, .. }) in
             std::mem::replace(&mut self.versions, earlier)

@@ -62,7 +62,12 @@ pub fn reload_unit(
     atomically(vm, |vm, saved| {
         let Installed { main, change, edits, new_globals, removals } =
             install(vm, unit, source, true)?;
-        check_removals(vm, &removals, &main, excused)?;
+        // What has gone may have moved to a file that the top level is about to include.
+        let includes =
+            main.code.ops.iter().any(|op| matches!(op, Op::Call { name: sym::INCLUDE, .. }));
+        if !includes {
+            check_removals(vm, &removals, &main, excused)?;
+        }
         warnings.iter().for_each(|warning| vm.emit(warning));
         let mut pending = migrate(vm, change, edits, saved)?;
         if !needs_top_level(vm, &pending, &main.code, &new_globals) {
@@ -71,9 +76,12 @@ pub fn reload_unit(
         give_struct_defaults(vm, &new_globals, saved)?;
         if main.code.ops.iter().any(|op| !matches!(op, Op::Enter | Op::Return { .. })) {
             saved.save(vm)?;
-            vm.call_with(&Callable::Script(main), [])?;
+            vm.call_with(&Callable::Script(main.clone()), [])?;
         }
         vm.files.take_failed_include()?;
+        if includes {
+            check_removals(vm, &removals, &main, excused)?;
+        }
         run_initialisers(vm, pending)
     })
 }

@@ -329,21 +329,40 @@ fn migrate_structs(
     saved: &mut SavedValues,
     pending: &mut Pending,
 ) -> Result<()> {
-    // A struct that is new has no values yet.
-    if change.structs.values().all(Option::is_none) {
+    if change.structs.is_empty() || stale_records(vm).is_empty() {
         return Ok(());
     }
     saved.save(vm)?;
-    vm.stack.fibers_mut().try_for_each(|fiber| fiber.unshare_arguments(&vm.heap))?;
+    for record in stale_records(vm) {
+        let old = change.structs.get(&record.borrow().layout().name);
+        migrate_record(vm, &record, old.and_then(Option::as_deref), pending)?;
+    }
+    Ok(())
+}
+
+/// After a change has been undone, takes back the structs that an older task made meanwhile.
+pub fn migrate_survivors(vm: &mut Runtime) -> Result<Pending> {
+    let mut pending = Pending::new();
+    stale_records(vm)
+        .iter()
+        .try_for_each(|record| migrate_record(vm, record, None, &mut pending))?;
+    Ok(pending)
+}
+
+/// The struct values that are not of the version in force.
+fn stale_records(vm: &Runtime) -> Vec<Shared<Record>> {
     let (mut walk, mut records) = (Walk::default(), Vec::new());
     vm.for_each_root(|root| {
         walk.through(root, |value| {
-            if let Value::Struct(name, record) = value {
-                records.extend(change.structs.get(name).map(|old| (record.clone(), old)));
+            if let Value::Struct(name, record) = value
+                && let Some(layout) = vm.program.classes().layout(*name)
+                && !Rc::ptr_eq(layout, record.borrow().layout())
+            {
+                records.push(record.clone());
             }
         })
     });
-    records.iter().try_for_each(|(record, old)| migrate_record(vm, record, old.as_deref(), pending))
+    records
 }
 
 fn migrate_record(

@@ -99,7 +99,11 @@ impl Losses {
     fn of(vm: &Runtime, removals: &Removals) -> Losses {
         let has_methods =
             |class| vm.program.methods().names().any(|it| it.namespace == Some(class));
-        let classes = removals.classes.iter().copied().filter(|&class| !has_methods(class));
+        let classes = removals
+            .classes
+            .iter()
+            .copied()
+            .filter(|&class| vm.program.classes().get(class).is_none() && !has_methods(class));
         let mut losses = Losses {
             functions: HashSet::default(),
             methods: SymbolMap::default(),

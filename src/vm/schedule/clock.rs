@@ -55,6 +55,10 @@ impl Clock {
         (self.now + SLACK_MS) as i64 as i32
     }
 
+    pub fn scale(&self) -> f32 {
+        self.scale
+    }
+
     pub fn set_scale(&mut self, scale: f32) -> Result<()> {
         if !(scale >= 0.0 && scale.is_finite()) {
             fail!("a time scale cannot be {scale}");

@@ -18,7 +18,7 @@ use super::continuation::Continuation;
 use super::function::Function;
 use crate::compile::{Op, Pc, Slot};
 use crate::syntax::Type;
-use crate::value::{Charge, Heap, Result, Value};
+use crate::value::{Charge, Heap, Result, Value, Walk};
 use crate::vm::{Ip, Tiers};
 
 #[derive(Clone, Copy)]
@@ -538,19 +538,25 @@ impl Fiber {
         self.clear(0..1);
     }
 
-    /// Copies the struct arguments that typed code may have passed by reference because they are
-    /// only read, so that the same values exist as in bytecode.
+    /// Copies the struct arguments that typed code has passed by reference because they are only
+    /// read, so that the same values exist as in bytecode.
     pub fn unshare_arguments(&mut self, heap: &Heap) -> Result<()> {
+        let (mut beneath, mut next) = (Walk::default(), self.slots.as_ptr());
         for frame in self.frames() {
             // SAFETY: a frame's function is alive.
             let Some(function) = (unsafe { frame.function.as_ref() }) else { continue };
-            for param in (0..function.code.signature.params.len() as Slot)
-                .filter(|&it| function.may_borrow(it))
-            {
-                // SAFETY: its slots are in the buffer, to which there is no other reference.
-                let slot = unsafe { &mut *frame.base.add(param as usize) };
-                if !slot.holds_collection() {
-                    *slot = crate::value::owned(slot.clone(), heap)?;
+            let params = 0..function.code.signature.params.len() as Slot;
+            for param in params.filter(|&it| function.may_borrow(it)) {
+                let slot = frame.base.wrapping_add(param as usize);
+                // SAFETY: these slots are in the buffer, to which there is no other reference.
+                unsafe {
+                    while next < slot {
+                        beneath.through(&*next, |_| {});
+                        next = next.add(1);
+                    }
+                    if beneath.has_met(&*slot) {
+                        *slot = crate::value::owned((*slot).clone(), heap)?;
+                    }
                 }
             }
         }
