@@ -12,7 +12,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use std::ptr;
 use std::rc::{Rc, Weak};
 
@@ -30,25 +30,23 @@ pub struct Vm {
 struct Shared {
     runtime: UnsafeCell<Runtime>,
     access: Cell<*mut Runtime>,
+    /// Whether a callback is running.
+    is_lent: Cell<bool>,
 }
 
 /// The way from a runtime back to its handles.
-pub struct Home {
-    shared: Weak<Shared>,
-    /// How many callbacks are running.
-    loans: usize,
-}
+pub struct Home(Weak<Shared>);
 
 impl Home {
     pub fn is_lent(&self) -> bool {
-        self.loans > 0
+        self.0.upgrade().is_some_and(|shared| shared.is_lent.get())
     }
 }
 
-/// Puts `access` back when it is dropped, so also on a panic.
-struct Restore<'a>(&'a Cell<*mut Runtime>, *mut Runtime);
+/// Puts a value back when it is dropped, so also on a panic.
+struct Restore<'a, T: Copy>(&'a Cell<T>, T);
 
-impl Drop for Restore<'_> {
+impl<T: Copy> Drop for Restore<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
         self.0.set(self.1);
@@ -58,11 +56,9 @@ impl Drop for Restore<'_> {
 impl Vm {
     pub(crate) fn with_library(library: &'static Library) -> Vm {
         let shared = Rc::new_cyclic(|home| Shared {
-            runtime: UnsafeCell::new(Runtime::new(
-                library,
-                Home { shared: home.clone(), loans: 0 },
-            )),
+            runtime: UnsafeCell::new(Runtime::new(library, Home(home.clone()))),
             access: Cell::new(ptr::null_mut()),
+            is_lent: Cell::new(false),
         });
         shared.access.set(shared.runtime.get());
         Vm { shared, kept: None }
@@ -108,13 +104,11 @@ impl Runtime {
     /// Runs a host's callback, which may use the VM through any handle meanwhile.
     #[inline(always)]
     pub(crate) fn lend<T>(&mut self, callback: impl FnOnce(&mut Vm) -> T) -> Result<T> {
-        let shared = self.home.shared.upgrade().ok_or_else(Vm::busy)?;
-        let mut handle = Vm { shared: shared.clone(), kept: None };
-        self.home.loans += 1;
-        let lent = Restore(&shared.access, shared.access.replace(self));
-        let result = catch_unwind(AssertUnwindSafe(|| callback(&mut handle)));
-        drop(lent);
-        self.home.loans -= 1;
-        Ok(result.unwrap_or_else(|payload| resume_unwind(payload)))
+        let mut handle = Vm { shared: self.home.0.upgrade().ok_or_else(Vm::busy)?, kept: None };
+        // SAFETY: the callback may drop its handle, but not the one that `self` is borrowed from.
+        let Shared { access, is_lent, .. } = unsafe { &*Rc::as_ptr(&handle.shared) };
+        let _restored =
+            (Restore(access, access.replace(self)), Restore(is_lent, is_lent.replace(true)));
+        Ok(callback(&mut handle))
     }
 }

@@ -85,9 +85,11 @@ pub fn restructure(
         }
         Err(failure) => {
             undos.into_iter().rev().for_each(|undo| vm.program.namespaces.undo(undo));
-            fresh.iter().for_each(|&name| vm.program.namespaces.remove(name));
+            // Last to first, since removing from the end of an ordered map moves nothing.
+            fresh.iter().rev().for_each(|&name| vm.program.namespaces.remove(name));
             old_classes
                 .into_iter()
+                .rev()
                 .for_each(|(name, old)| _ = vm.program.classes.replace(name, old));
             Err(failure)
         }

@@ -2,8 +2,6 @@
 
 use std::mem::{ManuallyDrop, MaybeUninit};
 
-use smallvec::SmallVec;
-
 use super::slots::{Raw, Slots};
 use crate::value::{Result, Value};
 use crate::vm::typed::instr::Reg;
@@ -43,19 +41,38 @@ pub unsafe fn call_native(
     site: *const NativeSite,
 ) -> Result<()> {
     let (native, consumed) = ((*site).native.clone(), (*site).consumed);
-    let mut own = SmallVec::<[Value; 8]>::new();
-    for source in &(*site).args {
+    let sources = &(*site).args;
+    let (mut few, mut many) = ([const { MaybeUninit::<Value>::uninit() }; 8], Vec::new());
+    let own = few.get_mut(..sources.len()).unwrap_or_else(|| {
+        many.resize_with(sources.len(), MaybeUninit::uninit);
+        &mut many[..]
+    });
+    let mut holds_references = false;
+    // Each is written in its parts: moving a value whole would stall on the stores that made it.
+    for (place, source) in own.iter_mut().zip(sources) {
         match *argument(slots, source) {
-            Value::Int(number) => own.push(Value::Int(number)),
-            Value::Float(number) => own.push(Value::Float(number)),
-            Value::Object(object) => own.push(Value::Object(object)),
-            ref other => own.push(other.clone()),
+            Value::Int(number) => _ = place.write(Value::Int(number)),
+            Value::Float(number) => _ = place.write(Value::Float(number)),
+            Value::Object(object) => _ = place.write(Value::Object(object)),
+            ref other => {
+                holds_references = true;
+                clone_into(other, place);
+            }
         }
     }
-    let result = with_arguments(own.iter(), |args| (native.call)(vm, args));
-    drop(own);
-    store_outcome(slots, base, consumed, result)?;
+    let result = with_arguments(own.assume_init_ref().iter(), |args| (native.call)(vm, args));
+    let stored = store_outcome(slots, base, consumed, result);
+    if holds_references {
+        own.assume_init_drop();
+    }
+    stored?;
     if vm.stack.has_effects() { stack::apply_effects(vm, base.slot()).map(drop) } else { Ok(()) }
+}
+
+/// Out of line, so that the usual arguments are not merged with it into one whole move.
+#[inline(never)]
+fn clone_into(value: &Value, place: &mut MaybeUninit<Value>) {
+    place.write(value.clone());
 }
 
 /// False if the caller must write its frames, and then call [`finish_leaf`].
