@@ -76,6 +76,7 @@ static void null_vm(void) {
     CHECK(!tin_load(vm, "{}", 0));
     CHECK(!tin_memory_used(vm));
     CHECK(!tin_object_of(vm, 1, &number));
+    CHECK(!tin_on_withdraw(vm, 1, NULL));
     CHECK(!tin_object_with_id(vm, 1));
     CHECK(!tin_on_error(vm, NULL, &releases, count_release));
     CHECK(!tin_on_print(vm, NULL, &releases, count_release));
@@ -222,6 +223,7 @@ static void wrong_types_and_counts(TinVm* vm, TinClass box, TinObject object,
     CHECK_FAILS("not the type of a value", tin_convert(vm, &(TinValue){.kind = 99}, TIN_INT, &out));
     CHECK_FAILS("not a TinEditMode", tin_declare_property(vm, "Box", "p", &INT(1), 9));
     CHECK_FAILS("not a class", tin_data_of(vm, object, box + 1));
+    CHECK_FAILS("not a class", tin_on_withdraw(vm, box + 1, NULL));
     CHECK_FAILS("not a class", tin_register_object(vm, 0, NULL, &number));
     CHECK_FAILS("already", tin_register_object(vm, box, NULL, &number));
     CHECK_FAILS("is not of the class Box",
