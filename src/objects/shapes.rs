@@ -145,6 +145,11 @@ impl Shapes {
         (0..).map(ChainId).zip(self.chains.iter().map(|(chain, ..)| chain))
     }
 
+    /// Whether any object, alive or not, has been made with this namespace in its chain.
+    pub fn has_had_objects(&self, namespace: Symbol) -> bool {
+        self.chains().any(|(_, chain)| chain.order.contains(&namespace))
+    }
+
     pub fn replace_chain(&mut self, id: ChainId, chain: Chain) {
         self.chains[id.0 as usize].0 = chain;
     }

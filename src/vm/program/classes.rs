@@ -238,7 +238,7 @@ pub fn define_native_class(
     if vm.program.classes.get(name).is_some() || !vm.program.namespaces.parents(name).is_empty() {
         fail!("there is already a class named {text}");
     }
-    if vm.shapes.chains().any(|(_, chain)| chain.order.contains(&name)) {
+    if vm.shapes.has_had_objects(name) {
         fail!("cannot make {text} a native class: objects have been made of it");
     }
     if let Some(parent) =

@@ -145,9 +145,8 @@ fn check_class(vm: &Runtime, name: Symbol, old: Option<&Class>) -> Result<()> {
         fail!("{text} is a native class, so it cannot be a struct");
     }
     // A struct's methods take a struct, so no object may find them.
-    let has_had_objects = || vm.shapes.chains().any(|(_, it)| it.order.contains(&name));
-    if class.layout.is_some() && old.is_none() && (namespaces.is_parent(name) || has_had_objects())
-    {
+    let is_of_objects = || namespaces.is_parent(name) || vm.shapes.has_had_objects(name);
+    if class.layout.is_some() && old.is_none() && is_of_objects() {
         fail!("{text} is a namespace of objects, so it cannot be a struct");
     }
     for (member, before) in old.iter().flat_map(|old| &old.properties).filter(|it| it.1.is_native) {

@@ -203,13 +203,15 @@ impl Values {
 }
 
 fn restore_parent(vm: &mut Runtime, object: Handle, parent: Handle) -> Result<()> {
-    let is_near = vm.store.get(parent).is_some_and(|it| it.world == vm.store[object].world);
-    match vm.store.parent(object) == parent {
-        false if parent.is_null() => _ = vm.store.detach(object),
-        false if is_near && vm.store.check_no_cycle(object, parent).is_ok() => {
-            vm.store.attach(object, parent, usize::MAX)?
-        }
-        _ => {}
+    if vm.store.parent(object) == parent {
+        return Ok(());
+    }
+    let is_in_same_world =
+        vm.store.get(parent).is_some_and(|it| it.world == vm.store[object].world);
+    if parent.is_null() {
+        vm.store.detach(object);
+    } else if is_in_same_world && vm.store.check_no_cycle(object, parent).is_ok() {
+        vm.store.attach(object, parent, usize::MAX)?;
     }
     Ok(())
 }

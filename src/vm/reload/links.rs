@@ -24,16 +24,12 @@ pub fn link_namespace(vm: &mut Runtime, child: Symbol, parents: &[Symbol]) -> Re
         vm.deoptimise_all();
         Ok(change)
     };
-    if has_had_objects(vm, child) && brings_properties(vm, parents) {
+    if vm.shapes.has_had_objects(child) && brings_properties(vm, parents) {
         return atomically(vm, |vm, saved| make(vm).and_then(|change| catch_up(vm, change, saved)));
     }
     // No value changes, so there is nothing that could fail or need undoing.
     let (change, heap) = (make(vm)?, vm.heap.clone());
     heap.without_stops(|| heap.without_limit(|| catch_up(vm, change, &mut SavedValues::default())))
-}
-
-fn has_had_objects(vm: &Runtime, namespace: Symbol) -> bool {
-    vm.shapes.chains().any(|(_, chain)| chain.order.contains(&namespace))
 }
 
 fn brings_properties(vm: &Runtime, parents: &[Symbol]) -> bool {
@@ -91,7 +87,7 @@ pub fn add_property(vm: &mut Runtime, name: Symbol, property: Property) -> Resul
         let change = program::restructure(vm, vec![(owner, Some(class))], &[]);
         catch_up(vm, change.map_err(|(error, _)| error)?, saved)
     };
-    if has_had_objects(vm, owner) {
+    if vm.shapes.has_had_objects(owner) {
         atomically(vm, add)
     } else {
         add(vm, &mut SavedValues::default())
